@@ -1,0 +1,10 @@
+"""Entity linking for clinical and biomedical text, as spaCy components.
+
+The public interface is the factories (`medlink`, `medlink_ruler`, `medlink_ner`), the `medlink`
+command and the names below. The submodules are internal.
+"""
+
+from .about import __version__
+from .errors import MedlinkError
+
+__all__ = ["MedlinkError", "__version__"]

@@ -1,0 +1,52 @@
+"""PubTator: `id|t|title`, `id|a|abstract`, then one tab-separated line a mention."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import bad_file
+from ..files import read_lines
+from .document import Document, Mention
+
+_PASSAGE = re.compile(r"\s*([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
+_NO_CONCEPT = ("", "-1", "-")
+
+
+def recognise(head: list[str]) -> bool:
+    return any(_PASSAGE.match(line) for line in head[:5])
+
+
+def read(path: Path) -> Iterator[Document]:
+    document: Document | None = None
+    for number, line in read_lines(path):
+        if passage := _PASSAGE.match(line):
+            document_id, kind, text = passage.groups()
+            if kind == "t":
+                if document:
+                    yield document
+                document = Document(document_id, text)
+            elif document and document.id == document_id:
+                document.text += " " + text
+            else:
+                raise bad_file(path, "an abstract that does not follow its title line (id|t|title)", number)
+        elif not line.startswith("#"):
+            fields = [field.strip() for field in line.split("\t")]
+            if document is None or len(fields) < 4 or fields[0] != document.id:
+                cause = "expected id|t|title, id|a|abstract or a tab-separated mention of the document above"
+                raise bad_file(path, cause, number)
+            is_relation = fields[1][:1].isalpha() and not any(fields[5:])
+            if not is_relation:
+                document.mentions.append(_mention(fields, document, path, number))
+    if document:
+        yield document
+
+
+def _mention(fields: list[str], document: Document, path: Path, number: int) -> Mention:
+    if len(fields) < 5 or not (fields[1].isdecimal() and fields[2].isdecimal()):
+        raise bad_file(path, "a mention needs the columns id, start, end, text, type, concept ids", number)
+    ids = [part.strip() for part in re.split(r"[|+]", fields[5])] if len(fields) > 5 else []
+    concept_ids = tuple(dict.fromkeys(i for i in ids if i not in _NO_CONCEPT))
+    mention = Mention(int(fields[1]), int(fields[2]), fields[4], concept_ids)
+    if problem := document.offset_problem(mention, fields[3]):
+        raise bad_file(path, problem, number)
+    return mention

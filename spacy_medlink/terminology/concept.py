@@ -1,0 +1,106 @@
+"""Concepts, and the terminology that holds them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Concept:
+    id: str
+    #: The preferred name first.
+    names: tuple[str, ...]
+    type: str = "Concept"
+    alt_ids: tuple[str, ...] = ()
+    parents: tuple[str, ...] = ()
+    definition: str = ""
+    #: Relationships other than is-a, as (name of the relationship, id of its target).
+    relations: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
+
+    def merged(self, other: "Concept") -> "Concept":
+        """This concept with what a second record of the same id adds."""
+        lists = ("names", "alt_ids", "parents", "relations")
+        joined: dict[str, Any] = {k: tuple(dict.fromkeys(getattr(self, k) + getattr(other, k))) for k in lists}
+        return replace(self, definition=self.definition or other.definition, **joined)
+
+
+def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(" ".join(name.split()) for name in names if name.strip()))
+
+
+def _bare(concept_id: str) -> str:
+    """MEDIC and its corpora write the same id with and without its source."""
+    return concept_id.strip().removeprefix("MESH:").removeprefix("OMIM:")
+
+
+class Terminology:
+    """Concepts in order of id. Elsewhere a concept is known by its position here."""
+
+    def __init__(self, name: str, concepts: Iterable[Concept]) -> None:
+        self.name = name
+        self.concepts = sorted(concepts, key=lambda concept: concept.id)
+
+    def __len__(self) -> int:
+        return len(self.concepts)
+
+    def __iter__(self) -> Iterator[Concept]:
+        return iter(self.concepts)
+
+    def __getitem__(self, position: int) -> Concept:
+        return self.concepts[position]
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list, {_bare(concept.id): [n] for n, concept in enumerate(self)})
+        for n, concept in enumerate(self):
+            for alt_id in concept.alt_ids:
+                positions[_bare(alt_id)].append(n)
+        return dict(positions)
+
+    def holders(self, concept_id: str) -> list[int]:
+        """Every concept that has this id; one whose main id it is comes first."""
+        return self._positions.get(_bare(concept_id), [])
+
+    def find(self, concept_id: str) -> int | None:
+        return next(iter(self.holders(concept_id)), None)
+
+    def canonical(self, concept_id: str) -> str:
+        """The main id of the concept with this id; an unknown id stands for itself."""
+        position = self.find(concept_id)
+        return _bare(concept_id) if position is None else self[position].id
+
+    def parents(self, position: int) -> list[int]:
+        return [found for found in map(self.find, self[position].parents) if found is not None]
+
+    def ancestors(self, position: int) -> set[int]:
+        found: set[int] = set()
+        queue = [position]
+        while queue:
+            new = set(self.parents(queue.pop())) - found
+            found |= new
+            queue += new
+        return found
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        children: list[list[int]] = [[] for _ in self.concepts]
+        for position in range(len(self)):
+            for parent in self.parents(position):
+                children[parent].append(position)
+        return children
+
+    def branch(self, roots: Iterable[int]) -> set[int]:
+        """The roots and all that is below them."""
+        found = set(roots)
+        queue = list(found)
+        while queue:
+            new = set(self.children[queue.pop()]) - found
+            found |= new
+            queue += new
+        return found

@@ -1,0 +1,24 @@
+"""MEDIC as the linking literature passes it around: `id|id||name|name`, one concept a line."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import bad_file
+from ..files import read_lines
+from .concept import Concept, distinct_names
+
+
+def recognise(head: list[str]) -> bool:
+    # Other formats have empty columns between pipes too, but more than one, or a pipe at the end.
+    return any(re.fullmatch(r"\s*[^\s|]+( ?\|[^\s|]+)* ?\|\|[^|\t]+(\|[^|\t]+)*\s*", line) for line in head)
+
+
+def read(path: Path) -> Iterator[Concept]:
+    for number, line in read_lines(path):
+        if not line.startswith("#"):
+            left, _, right = line.partition("||")
+            ids, names = distinct_names(left.split("|")), distinct_names(right.split("|"))
+            if not ids or not names:
+                raise bad_file(path, "expected id|id||name|name, with at least one id and one name", number)
+            yield Concept(ids[0], names, type="Disease", alt_ids=ids[1:])

@@ -1,0 +1,68 @@
+"""OBO 1.2 and 1.4, the format of HPO, MONDO and the other OBO Foundry ontologies."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import bad_file
+from ..files import read_lines
+from .concept import Concept, distinct_names
+
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
+_TRAILER = re.compile(r"\s(?:!|\{\S+=).*")
+_SYNONYM_TAGS = ("synonym", "exact_synonym", "related_synonym", "narrow_synonym", "broad_synonym")
+
+
+def recognise(head: list[str]) -> bool:
+    return any(line.strip() == "[Term]" or line.startswith("format-version:") for line in head)
+
+
+def read(path: Path) -> Iterator[Concept]:
+    for number, tags in _terms(path):
+        if not tags["id"]:
+            raise bad_file(path, "a [Term] without an id", number)
+        if "true" in tags["is_obsolete"]:
+            continue
+        names = distinct_names(tags["name"] + [name for tag in _SYNONYM_TAGS for name in tags[tag]])
+        if not names:
+            # Ontologies list the terms that they refer to in other ontologies by id alone.
+            continue
+        relations = [value.split() for value in tags["relationship"]]
+        concept = Concept(
+            tags["id"][0],
+            names,
+            type=(tags["namespace"] or [Concept.type])[0],
+            alt_ids=tuple(tags["alt_id"]),
+            parents=tuple(tags["is_a"]),
+            definition=" ".join(tags["def"]),
+            relations=tuple((r[0].replace("_", " "), r[1]) for r in relations if len(r) >= 2),
+        )
+        yield concept
+
+
+def _terms(path: Path) -> Iterator[tuple[int, dict[str, list[str]]]]:
+    """The line on which each [Term] starts, and its values by tag."""
+    start = 0
+    tags: dict[str, list[str]] | None = None
+    for number, line in read_lines(path):
+        line = line.strip()
+        if line.startswith("["):
+            if tags is not None:
+                yield start, tags
+            start, tags = number, defaultdict(list) if line.startswith("[Term]") else None
+        elif tags is not None and not line.startswith("!"):
+            tag, colon, value = line.partition(":")
+            if not colon or " " in tag.strip():
+                raise bad_file(path, "expected `tag: value`", number)
+            tag, value = tag.strip(), value.strip()
+            if tag == "def" or tag in _SYNONYM_TAGS:
+                if not (quoted := _QUOTED.match(value)):
+                    raise bad_file(path, f"the text of a {tag} must be in straight double quotes", number)
+                value = quoted[1]
+            else:
+                value = _TRAILER.sub("", value).strip()
+            if value:
+                tags[tag].append(re.sub(r"\\(.)", lambda m: " " if m[1] in "nWt" else m[1], value))
+    if tags is not None:
+        yield start, tags

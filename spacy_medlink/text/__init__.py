@@ -1,0 +1,1 @@
+"""Strings: normal forms, abbreviations, spelling, coordination and dictionary matching."""
