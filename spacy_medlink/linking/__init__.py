@@ -1,0 +1,1 @@
+"""Mentions in, decisions out. Knows nothing of spaCy documents."""

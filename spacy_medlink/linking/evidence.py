@@ -1,0 +1,168 @@
+"""What speaks for each candidate: the columns that the decision weighs."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from math import log, log1p
+
+import numpy
+from rapidfuzz import fuzz
+
+from ..text.normal import is_short_form, numbers_in, words
+from .knowledge import NAME, TRAINING, Entry, KnowledgeBase
+from .retrieval import Found, Lookup
+
+#: Each column, and the group under which `decision.without` switches it off.
+COLUMNS = {
+    "bias": "retrieval",
+    "dense": "retrieval",  # cosine of the concept's nearest entry
+    "dense_close": "retrieval",  # the same, stretched near 1
+    "dense_mean": "retrieval",  # mean cosine of all its entries
+    "dense_preferred": "retrieval",  # cosine of its preferred name
+    "bm25": "retrieval",
+    "characters": "words",  # edit similarity of the best entry
+    "mention_covered": "words",  # share of the mention's term weight that the best entry has
+    "mention_known": "words",  # ... that any of the concept's entries has
+    "name_covered": "words",  # share of the best entry's term weight that the mention has
+    "name_inside": "words",  # a whole entry is part of the mention: a more general concept
+    "same_terms": "words",  # a name has the mention's terms, in any order
+    "same_words": "words",  # a name has its very words
+    "preferred": "words",  # the preferred name has its terms
+    "short_form": "words",  # the mention was rewritten, and as written is an entry
+    "unknown_short_form": "words",  # an abbreviation that only resembles an entry
+    "names": "words",  # how many names the concept has
+    "trained": "training",  # documents in which the mention meant this concept
+    "trained_otherwise": "training",  # ... in which it meant another
+    "trained_nil": "training",  # ... in which it meant none
+    "frequency": "training",  # documents in which the concept occurs
+    "seen": "training",
+    "number_missing": "numbers",  # the mention has a number that the best entry lacks
+    "number_extra": "numbers",  # the best entry has a number that the mention lacks
+    "children": "hierarchy",
+    "parent_of_rival": "hierarchy",  # a near candidate is its child
+    "child_of_rival": "hierarchy",
+    "document": "document",  # another mention in the document names it
+    "document_in_full": "document",  # ... and that mention contains this one, or this one is a short form
+    "context": "context",  # among concepts that share the name, how well the sentence fits
+}
+COLUMN = {name: n for n, name in enumerate(COLUMNS)}
+#: Candidates this near to the most similar one are its rivals.
+RIVAL_MARGIN = 0.1
+
+
+@dataclass
+class Candidates:
+    """The candidates of a mention, in order of concept id."""
+
+    concepts: list[int]
+    #: The best entry of each.
+    entries: list[Entry]
+    evidence: numpy.ndarray
+    #: Retrieval's own score: the cosine and the share of common terms, mixed.
+    similarity: numpy.ndarray
+    #: Whether the mention is one of its names, or of its training mentions.
+    exact: numpy.ndarray
+    #: The other concepts of each, where training has this very mention as a composite.
+    partners: list[tuple[int, ...]]
+
+    @classmethod
+    def none(cls) -> "Candidates":
+        return cls([], [], numpy.zeros((0, len(COLUMNS))), numpy.zeros(0), numpy.zeros(0, dtype=bool), [])
+
+    def copy(self) -> "Candidates":
+        return replace(self, evidence=self.evidence.copy())
+
+    def column(self, name: str) -> numpy.ndarray:
+        return self.evidence[:, COLUMN[name]]
+
+
+def gather(kb: KnowledgeBase, lookup: Lookup, found: Found) -> Candidates:
+    """The evidence that does not depend on the rest of the document."""
+    groups = {c: visible for c in found.concepts if (visible := kb.visible(kb.by_concept[c], lookup.hidden))}
+    concepts = list(groups)
+    evidence = numpy.zeros((len(concepts), len(COLUMNS)))
+    if not concepts:
+        return Candidates.none()
+    text = lookup.phrase.text
+    best, similarity, columns = _similarities(kb, text, found.vector, list(groups.values()))
+    entries = [kb.entries[n] for n in best]
+    for name, values in columns.items():
+        evidence[:, COLUMN[name]] = values
+
+    matches = kb.matching(text, lookup.hidden)
+    as_written = kb.matching(lookup.surface, lookup.hidden) if lookup.surface != text else {}
+    votes = {c: len({e.document for e in same if e.source == TRAINING}) for c, same in matches.items()}
+    own_words, own_numbers = words(text), numbers_in(kb.bag(text))
+    rivals = {c for c, s in zip(concepts, similarity, strict=True) if s > similarity.max() - RIVAL_MARGIN}
+    rivals_parents = {parent for rival in rivals for parent in kb.terminology.parents(rival)}
+    for row, concept in enumerate(concepts):
+        bag = kb.bags[kb.word_rows[best[row]]]
+        names = [entry for entry in matches.get(concept, ()) if entry.source != TRAINING]
+        documents = {kb.entries[n].document for n in groups[concept]} - {-1}
+        values = {
+            "bias": 1,
+            "characters": fuzz.token_sort_ratio(" ".join(own_words), " ".join(words(entries[row].text))) / 100,
+            "same_terms": bool(names),
+            "same_words": any(words(entry.text) == own_words for entry in names),
+            "preferred": any(e.source == NAME and e.text == kb.terminology[concept].name for e in names),
+            "short_form": concept in as_written,
+            "unknown_short_form": concept not in matches and is_short_form(text),
+            "names": log(len(kb.terminology[concept].names)),
+            "trained": log1p(votes.get(concept, 0)),
+            "trained_otherwise": log1p(sum(votes.values()) - votes.get(concept, 0) - votes.get(None, 0)),
+            "trained_nil": log1p(votes.get(None, 0)),
+            "frequency": log1p(len(documents)),
+            "seen": bool(documents),
+            "number_missing": bool(own_numbers - numbers_in(bag)),
+            "number_extra": bool(numbers_in(bag) - own_numbers),
+            "children": log1p(len(kb.terminology.children[concept])),
+            "parent_of_rival": concept in rivals_parents,
+            "child_of_rival": not rivals.isdisjoint(kb.terminology.parents(concept)),
+        }
+        evidence[row, [COLUMN[name] for name in values]] = list(values.values())
+        if concept in matches and bag != kb.bag(text):
+            entries[row] = matches[concept][0]
+    exact = numpy.array([concept in matches for concept in concepts])
+    partners = [_partners(concept, matches.get(concept, []), concepts) for concept in concepts]
+    return Candidates(concepts, entries, evidence, similarity, exact, partners)
+
+
+def _partners(concept: int, matches: list[Entry], allowed: list[int]) -> tuple[int, ...]:
+    answers = Counter(tuple(sorted(entry.concepts)) for entry in matches if entry.source == TRAINING)
+    usual = max(answers, key=lambda answer: (answers[answer], -len(answer)), default=())
+    return tuple(other for other in usual if other != concept and other in allowed)
+
+
+def _similarities(
+    kb: KnowledgeBase, text: str, vector: numpy.ndarray | None, groups: list[list[int]]
+) -> tuple[list[int], numpy.ndarray, dict[str, numpy.ndarray]]:
+    """Score all entries of all candidates at once: each one's best entry, its similarity and columns."""
+    entries = numpy.concatenate(groups)
+    sizes = numpy.array([len(group) for group in groups])
+    starts = numpy.cumsum(sizes) - sizes
+    rows, bag = kb.word_rows[entries], kb.bag(text)
+    terms = tuple(dict.fromkeys(bag))
+    contains, idf = kb.bm25.contains(terms, rows), kb.bm25.idf(terms)
+    shared, mass = (contains * idf).sum(axis=1), numpy.maximum(kb.bm25.mass[rows], 1e-9)
+    bm25 = kb.bm25.score(bag, rows)
+    if kb.dense and vector is not None:
+        dense_rows, places = numpy.unique(kb.dense.rows[entries], return_inverse=True)
+        dense = kb.dense.index.score(vector, dense_rows)[places].clip(0, 1)
+        similarity = 0.7 * dense + 0.3 * 2 * shared / (idf.sum() + mass)
+    else:
+        dense, similarity = numpy.zeros(len(entries)), bm25
+    # Rounded, so that of entries with the same text the first is taken: a name before a training mention.
+    rounded = similarity.round(3)
+    best = numpy.array([start + rounded[start : start + n].argmax() for start, n in zip(starts, sizes, strict=True)])
+    nearest = numpy.maximum.reduceat(dense, starts)
+    columns = {
+        "dense": nearest,
+        "dense_close": -numpy.log(1.03 - nearest),
+        "dense_mean": numpy.add.reduceat(dense, starts) / sizes,
+        "dense_preferred": dense[starts],
+        "bm25": numpy.maximum.reduceat(bm25, starts),
+        "mention_covered": shared[best] / idf.sum(),
+        "mention_known": (numpy.logical_or.reduceat(contains, starts) * idf).sum(axis=1) / idf.sum(),
+        "name_covered": shared[best] / mass[best],
+        "name_inside": numpy.maximum.reduceat(numpy.where(shared > mass - 1e-6, shared / idf.sum(), 0), starts),
+    }
+    return entries[best].tolist(), similarity[best], columns

@@ -1,0 +1,139 @@
+"""The knowledge base: every text known to name a concept, and the indexes over them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy
+
+from ..corpus import Document
+from ..index.bm25 import Bm25Index, Terms
+from ..index.hnsw import HnswIndex, Segment
+from ..models.encoder import Encoder, Phrase
+from ..store import cached
+from ..terminology import Terminology
+from ..terminology.sentences import pseudo_contexts
+from ..text.normal import Normaliser
+from .rewriting import Rewriter
+from .settings import LinkerSettings
+
+NAME, SENTENCE, SYNONYM, TRAINING = "name", "sentence", "synonym", "training"
+
+
+class Entry(NamedTuple):
+    text: str
+    #: One concept as a rule. A training mention has none if it is NIL, and several if it is composite.
+    concepts: tuple[int, ...]
+    source: str
+    left: str = ""
+    right: str = ""
+    #: The number of the training document; each gives one entry for a text and its concepts.
+    document: int = -1
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """What a training example must not find, since a new mention would not: itself."""
+
+    documents: frozenset[int] = frozenset()
+    bag: Terms | None = None
+
+
+def terminology_entries(terminology: Terminology, sentences: bool) -> Iterator[Entry]:
+    for position, concept in enumerate(terminology):
+        yield from (Entry(name, (position,), NAME) for name in concept.names)
+        if sentences:
+            for context in pseudo_contexts(terminology, position):
+                yield Entry(concept.name, (position,), SENTENCE, right=context)
+
+
+def training_entries(documents: Sequence[Document], rewriter: Rewriter) -> Iterator[Entry]:
+    """Mentions both as rewritten and as written. One whose concept the terminology lacks is NIL."""
+    for number, document in enumerate(documents):
+        seen = set()
+        for mention, rewritten in zip(document.mentions, rewriter(document), strict=True):
+            found = map(rewriter.terminology.find, mention.concept_ids)
+            concepts = tuple(dict.fromkeys(position for position in found if position is not None))
+            for text in (rewritten.text, rewritten.surface):
+                if (text.lower(), concepts) not in seen:
+                    seen.add((text.lower(), concepts))
+                    yield Entry(text, concepts, TRAINING, rewritten.left, rewritten.right, number)
+
+
+class DenseIndex(NamedTuple):
+    encoder: Encoder
+    index: HnswIndex
+    #: Each entry's row in the index, or -1.
+    rows: numpy.ndarray
+
+    @classmethod
+    def build(cls, entries: Sequence[Entry], encoder: Encoder, model: str, cache: Path) -> "DenseIndex":
+        """The terminology's own segment is cached. Users' text, which may be about patients, is not."""
+        rows: dict[Phrase, int] = {}
+        numbers, n_public = [], 0
+        for entry in entries:
+            phrase = encoder.visible(Phrase(entry.text, entry.left, entry.right))
+            numbers.append(rows.setdefault(phrase, len(rows)) if len(entry.concepts) == 1 else -1)
+            if entry.source in (NAME, SENTENCE):
+                n_public = len(rows)
+        public, private = list(rows)[:n_public], list(rows)[n_public:]
+
+        def segment(phrases: list[Phrase]) -> Segment:
+            return Segment.build(encoder.encode(phrases, indexing=True))
+
+        key = [encoder.fingerprint(), public]
+        folder = cached(cache, "index", key, lambda path: segment(public).to_disk(path), model=model)
+        segments = [Segment.from_disk(folder), *([segment(private)] if private else [])]
+        return cls(encoder, HnswIndex(segments), numpy.array(numbers))
+
+
+def _group(keys: Iterable[int], size: int) -> list[list[int]]:
+    groups: list[list[int]] = [[] for _ in range(size)]
+    for position, key in enumerate(keys):
+        if key >= 0:
+            groups[key].append(position)
+    return groups
+
+
+class KnowledgeBase:
+    """Entries (the terminology's first), findable by concept, by their words and by their vectors."""
+
+    def __init__(
+        self, terminology: Terminology, entries: list[Entry], dense: DenseIndex | None, settings: LinkerSettings
+    ) -> None:
+        self.terminology, self.entries, self.dense = terminology, entries, dense
+        self.normaliser = Normaliser(settings.rewriting.numbers, settings.rewriting.stemming)
+        self._rows: dict[Terms, int] = {}
+        #: Each entry's row in the BM25 index, which has a row for each bag of terms.
+        self.word_rows = numpy.array([self._rows.setdefault(self.bag(e.text), len(self._rows)) for e in entries])
+        self.bags = list(self._rows)
+        self.bm25 = Bm25Index(self.bags)
+        #: Each entry's concept, or -1: NIL and composite mentions count only where they match exactly.
+        self.concepts = numpy.array([e.concepts[0] if len(e.concepts) == 1 else -1 for e in entries])
+        self.documents = numpy.array([entry.document for entry in entries])
+        self.by_concept = _group(self.concepts.tolist(), len(terminology))
+        self.by_word_row = _group(self.word_rows.tolist(), len(self.bags))
+        self.by_dense_row = _group(dense.rows.tolist(), dense.rows.max() + 1) if dense else []
+
+    def bag(self, text: str) -> Terms:
+        return tuple(sorted(self.normaliser.terms(text)))
+
+    def visible(self, entries: Iterable[int], hidden: Hidden) -> list[int]:
+        if not hidden.documents and hidden.bag is None:
+            return list(entries)
+        return [
+            n
+            for n in entries
+            if self.entries[n].document not in hidden.documents and self.bags[self.word_rows[n]] != hidden.bag
+        ]
+
+    def matching(self, text: str, hidden: Hidden) -> dict[int | None, list[Entry]]:
+        """The entries with the same terms as `text`, by concept; NIL mentions are under None."""
+        found = defaultdict(list)
+        row = self._rows.get(self.bag(text))
+        for n in self.visible([] if row is None else self.by_word_row[row], hidden):
+            for concept in self.entries[n].concepts or (None,):
+                found[concept].append(self.entries[n])
+        return dict(found)

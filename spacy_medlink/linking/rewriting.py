@@ -1,0 +1,88 @@
+"""From a mention as written to the text that is looked up."""
+
+import re
+from collections import ChainMap, Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from ..corpus import Document
+from ..terminology import Terminology
+from ..terminology.pairs import read_pairs
+from ..text.abbreviations import expand, find_definitions
+from ..text.normal import is_short_form, words
+from ..text.spelling import Speller
+from .settings import RewritingSettings
+
+#: Only this many characters of a mention are read.
+MAX_MENTION_LENGTH = 500
+CONTEXT_LENGTH = 160
+
+
+class Rewritten(NamedTuple):
+    text: str
+    #: The mention as written.
+    surface: str
+    left: str = ""
+    right: str = ""
+
+
+@dataclass
+class WordList:
+    """A user's replacements, and the file that they came from."""
+
+    source: str | None = None
+    pairs: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: str | Path | None) -> "WordList":
+        if path is None:
+            return cls()
+        pairs: dict[str, str] = {}
+        for _, written, meant in read_pairs(Path(path).expanduser()):
+            pairs.setdefault(written, meant)
+        return cls(str(path), pairs)
+
+
+@dataclass
+class Rewriter:
+    settings: RewritingSettings
+    terminology: Terminology
+    abbreviations: WordList = field(default_factory=WordList)
+    corrections: WordList = field(default_factory=WordList)
+
+    @cached_property
+    def _speller(self) -> Speller:
+        names = (name for concept in self.terminology for name in concept.names)
+        vocabulary = Counter(word for name in names for word in words(name)) if self.settings.spelling else {}
+        return Speller(vocabulary, self.corrections.pairs)
+
+    def __call__(self, document: Document) -> list[Rewritten]:
+        """Each of the document's mentions. What the document defines beats the user's list."""
+        surfaces = [" ".join(document.text_of(m)[:MAX_MENTION_LENGTH].split()) for m in document.mentions]
+        if not surfaces:
+            return []
+        defined = find_definitions(document.text, self.settings.abbreviations)
+        implied = _initialisms(surfaces) if "initials" in self.settings.abbreviations else {}
+        long_forms = ChainMap(defined, self.abbreviations.pairs, implied)
+        texts = {surface: self._speller(expand(surface, long_forms)) for surface in set(surfaces)}
+        return [
+            Rewritten(texts[surface], surface, *_context(document.text, mention.start, mention.end))
+            for surface, mention in zip(surfaces, document.mentions, strict=True)
+        ]
+
+
+def _initialisms(surfaces: list[str]) -> dict[str, str]:
+    """Short mentions that are the initials of a longer one in the same document."""
+    spelled = {"".join(w[0] for w in re.findall(r"\w+", s)).upper(): s for s in reversed(surfaces)}
+    short = (surface for surface in surfaces if len(surface) > 1 and is_short_form(surface))
+    return {surface: spelled[surface] for surface in short if surface in spelled}
+
+
+def _context(text: str, start: int, end: int) -> tuple[str, str]:
+    """The text on each side, as far as the mention's sentence goes."""
+    boundary = r"(?<=[.!?])\s+(?=[A-Z])|\n\s*\n"
+    left = re.split(boundary, text[max(0, start - CONTEXT_LENGTH) : start + 1])[-1][:-1]
+    right = re.split(boundary, text[end : end + CONTEXT_LENGTH])[0]
+    return re.sub(r"\s+", " ", left), re.sub(r"\s+", " ", right)

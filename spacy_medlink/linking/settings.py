@@ -1,0 +1,70 @@
+"""The settings that a linker is built with, and saved with. docs/training.md explains each."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class RewritingSettings(Section):
+    abbreviations: tuple[Literal["ab3p", "initials", "schwartz_hearst"], ...] = (
+        "ab3p",
+        "initials",
+        "schwartz_hearst",
+    )
+    spelling: bool = True
+    numbers: bool = True
+    stemming: bool = True
+    composites: bool = True
+
+
+class EncoderSettings(Section):
+    model: str = DEFAULT_ENCODER
+    pooling: Literal["mean", "cls"] = "mean"
+    max_length: int = Field(48, ge=8, le=512)
+    context: bool = False
+
+
+class RetrievalSettings(Section):
+    #: How many concepts each index proposes.
+    dense: int = Field(10, ge=0)
+    bm25: int = Field(10, ge=0)
+    training_mentions: bool = True
+    pseudo_sentences: bool = False
+
+
+class RerankerSettings(Section):
+    #: None starts from the adapted encoder.
+    model: str | None = None
+    max_length: int = Field(64, ge=8, le=512)
+    candidates: int = Field(6, ge=2)
+    #: The cross-encoder sees a mention unless its best candidate is more probable than this.
+    doubt: float = Field(0.95, gt=0, le=1)
+
+
+class DecisionSettings(Section):
+    #: "calibrated", or a paper's own score: the cross-encoder's probability or the retrieval score.
+    score: Literal["calibrated", "reranker", "retrieval"] = "calibrated"
+    #: Groups of evidence to leave out.
+    without: tuple[Literal["words", "training", "numbers", "hierarchy", "document", "context"], ...] = ()
+
+
+class LinkerSettings(Section):
+    rewriting: RewritingSettings = RewritingSettings()
+    encoder: EncoderSettings = EncoderSettings()
+    retrieval: RetrievalSettings = RetrievalSettings()
+    reranker: RerankerSettings = RerankerSettings()
+    decision: DecisionSettings = DecisionSettings()
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> "LinkerSettings":
+        if not (self.retrieval.dense or self.retrieval.bm25):
+            raise ValueError("retrieval.dense and retrieval.bm25 cannot both be 0")
+        if self.retrieval.pseudo_sentences and not (self.encoder.context and self.retrieval.dense):
+            raise ValueError("retrieval.pseudo_sentences needs encoder.context = true and retrieval.dense")
+        return self

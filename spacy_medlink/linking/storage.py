@@ -1,0 +1,66 @@
+"""A linker on disk: JSON, arrays, safetensors and nmslib's own graph. Nothing is pickled."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy
+
+from ..about import __version__
+from ..index.hnsw import HnswIndex, Segment
+from ..models.cross_encoder import CrossEncoder
+from ..store import read_json, sealed, verify, write_json
+from ..terminology import Concept, Terminology
+from .decision import Decision
+from .knowledge import DenseIndex, Entry, KnowledgeBase
+from .linker import Linker, load_encoder
+from .rewriting import Rewriter, WordList
+from .settings import LinkerSettings
+
+
+def save_linker(linker: Linker, path: Path) -> None:
+    kb, rewriter = linker.knowledge, linker.rewriter
+    model = linker.settings.encoder.model if kb.dense else None
+    with sealed(path, release=__version__, terminology=kb.terminology.name, model=model) as folder:
+        state = {
+            "terminology": kb.terminology.name,
+            "settings": linker.settings.model_dump(),
+            "decision": asdict(linker.decision),
+            "abbreviations": asdict(rewriter.abbreviations),
+            "corrections": asdict(rewriter.corrections),
+            "segments": len(kb.dense.index.segments) if kb.dense else 0,
+            "reranker": linker.reranker is not None,
+        }
+        write_json(folder / "linker.json", state)
+        write_json(folder / "concepts.json", [vars(concept) for concept in kb.terminology])
+        write_json(folder / "entries.json", kb.entries)
+        if kb.dense:
+            kb.dense.encoder.to_disk(folder / "encoder")
+            for n, segment in enumerate(kb.dense.index.segments):
+                segment.to_disk(folder / "index" / str(n))
+            numpy.save(folder / "index" / "rows.npy", kb.dense.rows, allow_pickle=False)
+        if linker.reranker is not None:
+            linker.reranker.to_disk(folder / "reranker")
+
+
+def load_linker(path: Path) -> Linker:
+    verify(path)
+    state = read_json(path / "linker.json")
+    settings = LinkerSettings(**state["settings"])
+    terminology = Terminology(state["terminology"], map(_concept, read_json(path / "concepts.json")))
+    entries = [Entry(text, tuple(concepts), *rest) for text, concepts, *rest in read_json(path / "entries.json")]
+    dense = reranker = None
+    if state["segments"]:
+        index = HnswIndex([Segment.from_disk(path / "index" / str(n)) for n in range(state["segments"])])
+        rows = numpy.load(path / "index" / "rows.npy", allow_pickle=False)
+        dense = DenseIndex(load_encoder(path / "encoder", settings), index, rows)
+    if state["reranker"]:
+        reranker = CrossEncoder(path / "reranker", max_length=settings.reranker.max_length)
+    lists = (WordList(**state["abbreviations"]), WordList(**state["corrections"]))
+    knowledge = KnowledgeBase(terminology, entries, dense, settings)
+    rewriter = Rewriter(settings.rewriting, terminology, *lists)
+    return Linker(settings, knowledge, rewriter, Decision(**state["decision"]), reranker)
+
+
+def _concept(record: dict) -> Concept:
+    lists = {key: tuple(record[key]) for key in ("names", "alt_ids", "parents")}
+    return Concept(**record | lists | {"relations": tuple(map(tuple, record["relations"]))})

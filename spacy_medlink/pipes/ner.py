@@ -1,0 +1,169 @@
+"""`medlink_ner`: a transformer that tags mentions."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.scorer import get_ner_prf
+from spacy.tokens import Doc, Span
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer, set_dropout_rate, to_numpy
+
+from ..errors import MedlinkError
+from ..models.runtime import length_batches, limit_worker_threads, loading, reduced_precision
+from ..models.tagger import Window, decode, windows
+from .spans import add_entities
+
+DEFAULT_MODEL = {
+    "@architectures": "spacy_medlink.Tagger.v1",
+    "name": "sentence-transformers/all-MiniLM-L6-v2",
+}
+#: The network sees this much of a token, so that a ruled line cannot fill a window.
+MAX_WORD_LENGTH = 32
+_UNKNOWN_TAG = -1
+
+
+@Language.factory(
+    "medlink_ner",
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
+    default_config={"model": DEFAULT_MODEL, "window": 160, "overlap": 32},
+    default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
+)
+def make_ner(nlp: Language, name: str, model: Model, window: int, overlap: int) -> "MentionTagger":
+    return MentionTagger(nlp.vocab, model, name, window=window, overlap=overlap)
+
+
+class _Passage(NamedTuple):
+    """A window of the `source`-th document, as a Doc of its own."""
+
+    source: int
+    window: Window
+    doc: Doc
+    pieces: int
+
+
+def _words(doc: Doc) -> list[int]:
+    """White space gets no tag, so that a mention may run over a line break."""
+    return [token.i for token in doc if not token.is_space]
+
+
+class MentionTagger(TrainablePipe):
+    """BIO tagging in overlapping windows of `window` word pieces. Earlier entities are kept."""
+
+    def __init__(self, vocab: Vocab, model: Model, name: str, *, window: int, overlap: int) -> None:
+        if not 0 <= overlap < window:
+            raise MedlinkError(f"{name}: overlap ({overlap}) must be from 0 to less than window ({window})")
+        self.vocab = vocab
+        self.model = model
+        self.name = name
+        self.cfg: dict[str, Any] = {"labels": [], "window": window, "overlap": overlap}
+        self.scorer = _score
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.cfg["labels"])
+
+    def initialize(
+        self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
+    ) -> None:
+        validate_get_examples(get_examples, "MentionTagger.initialize")
+        self.cfg["labels"] = sorted({span.label_ for eg in get_examples() for span in eg.reference.ents})
+        if not self.labels:
+            raise MedlinkError(f"{self.name}: the training data has no entities")
+        transformer, output = self.model.get_ref("transformer"), self.model.get_ref("output")
+        with loading(transformer.attrs["name"]):
+            transformer.initialize()
+        # Half of a small model's weights, of which a corpus would move only the few that it uses.
+        transformer.transformer.get_input_embeddings().requires_grad_(False)
+        output.set_dim("nI", transformer.get_dim("nO"))
+        output.set_dim("nO", 2 * len(self.labels) + 1)
+        output.initialize()
+        # Most words are outside any mention. Left to learn that, the network gives all words one vector.
+        output.get_param("b")[0] = 3.0
+
+    def _passages(self, docs: Sequence[Doc]) -> Iterator[list[_Passage]]:
+        """The documents' windows, in batches of bounded size."""
+        if not self.labels:
+            raise MedlinkError(f"{self.name} is not trained; train it with `spacy train` and configs/ner.cfg")
+        transformer = self.model.get_ref("transformer")
+        limit = min(transformer.tokenizer.model_max_length, transformer.transformer.config.max_position_embeddings)
+        size = min(self.cfg["window"], limit) - transformer.tokenizer.num_special_tokens_to_add()
+        passages = []
+        for source, doc in enumerate(docs):
+            words = [doc[i].text[:MAX_WORD_LENGTH] for i in _words(doc)]
+            lengths = {word: len(transformer.tokenizer.tokenize(" " + word)) or 1 for word in set(words)}
+            pieces = [lengths[word] for word in words]
+            for window in windows(pieces, size, self.cfg["overlap"]):
+                part = slice(window.read.start, window.read.stop)
+                passages.append(_Passage(source, window, Doc(self.vocab, words[part]), sum(pieces[part])))
+        for batch in length_batches([passage.pieces for passage in passages]):
+            yield [passages[i] for i in batch]
+
+    def predict(self, docs: Sequence[Doc]) -> list[numpy.ndarray]:
+        """Each document's tag scores, a row for each token that is not white space."""
+        limit_worker_threads()
+        scores = [numpy.zeros((len(_words(doc)), 2 * len(self.labels) + 1), "f") for doc in docs]
+        for batch in self._passages(docs):
+            for passage, rows in zip(batch, self.model.predict([p.doc for p in batch]), strict=True):
+                read, keep = passage.window
+                kept = to_numpy(rows)[keep.start - read.start : keep.stop - read.start]
+                scores[passage.source][keep.start : keep.stop] = kept
+        return scores
+
+    def set_annotations(self, docs: Sequence[Doc], scores: list[numpy.ndarray]) -> None:
+        for doc, rows in zip(docs, scores, strict=True):
+            words = _words(doc)
+            found = decode(rows)
+            add_entities(doc, [Span(doc, words[a], words[b - 1] + 1, self.labels[n]) for a, b, n in found])
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        examples = list(examples)
+        validate_examples(examples, "MentionTagger.update")
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        set_dropout_rate(self.model, drop)
+        tags = [self._gold_tags(example) for example in examples]
+        n_words = sum(map(len, tags))
+        network = self.model.get_ref("transformer").transformer
+        for batch in self._passages([example.predicted for example in examples]):
+            with reduced_precision(), network.register_forward_hook(_last_layer_in_float32):
+                scores, backprop = self.model.begin_update([passage.doc for passage in batch])
+            gradients = []
+            for passage, rows in zip(batch, scores, strict=True):
+                gold = tags[passage.source][passage.window.read.start : passage.window.read.stop]
+                gradient = to_numpy(self.model.ops.softmax(rows))
+                known = numpy.flatnonzero(gold != _UNKNOWN_TAG)
+                losses[self.name] -= float(numpy.log(gradient[known, gold[known]] + 1e-9).sum()) / n_words
+                gradient[known, gold[known]] -= 1
+                gradient[gold == _UNKNOWN_TAG] = 0
+                gradients.append(self.model.ops.asarray2f(gradient / n_words))
+            backprop(gradients)
+        if sgd not in (None, False):
+            self.finish_update(sgd)
+        return losses
+
+    def _gold_tags(self, example: Example) -> numpy.ndarray:
+        columns = {"O": 0}
+        for n, label in enumerate(self.labels):
+            columns |= {f"{tag}-{label}": 2 * n + (1 if tag in "BU" else 2) for tag in "BUIL"}
+        tags = example.get_aligned_ner()
+        return numpy.array([columns.get(tags[i], _UNKNOWN_TAG) for i in _words(example.predicted)], dtype=int)
+
+
+def _last_layer_in_float32(network: Any, inputs: Any, output: Any) -> Any:
+    """spacy-transformers hands every output to numpy, which has no bfloat16."""
+    return type(output)(last_hidden_state=output.last_hidden_state.float())
+
+
+def _score(examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+    return get_ner_prf(examples)
