@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import os
 import shutil
 import tempfile
 import zlib
@@ -80,6 +81,13 @@ def head(path: Path, lines: int = 100) -> list[str]:
     """The first lines that are not blank, by which a format is recognised."""
     with closing(read_lines(path)) as numbered:  # type: ignore[type-var]
         return [line for _, line in islice(numbered, lines)]
+
+
+def check_writable(target: Path) -> None:
+    """Refuse, before a long job, an output that could not be written after it."""
+    folder = next(parent for parent in target.resolve().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise bad_file(target, f"cannot be written, since {folder} is not a writable folder")
 
 
 @contextmanager

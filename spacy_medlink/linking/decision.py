@@ -16,6 +16,8 @@ DEFAULT_WEIGHTS = {
     "trained": 1.0,
     "unknown_short_form": -2,
 }
+#: These rank as retrieval alone does.
+RETRIEVAL_WEIGHTS = {"bias": -14.0, "similarity": 20.0}
 DEFAULT_THRESHOLD = 0.1
 
 

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import compress
 from math import log, log1p
 
 import numpy
 from rapidfuzz import fuzz
 
+from ..terminology import Terminology
 from ..text.normal import is_short_form, numbers_in, words
 from .knowledge import NAME, TRAINING, Entry, KnowledgeBase
 from .retrieval import Found, Lookup
@@ -14,6 +16,7 @@ from .retrieval import Found, Lookup
 #: Each column, and the group under which `decision.without` switches it off.
 COLUMNS = {
     "bias": "retrieval",
+    "similarity": "retrieval",
     "dense": "retrieval",  # cosine of the concept's nearest entry
     "dense_close": "retrieval",  # the same, stretched near 1
     "dense_mean": "retrieval",  # mean cosine of all its entries
@@ -71,6 +74,13 @@ class Candidates:
     def copy(self) -> "Candidates":
         return replace(self, evidence=self.evidence.copy())
 
+    def without(self, dropped: numpy.ndarray) -> "Candidates":
+        rows = numpy.flatnonzero(~dropped)
+        concepts = [self.concepts[row] for row in rows]
+        entries = [self.entries[row] for row in rows]
+        partners = [tuple(other for other in self.partners[row] if other in concepts) for row in rows]
+        return Candidates(concepts, entries, self.evidence[rows], self.similarity[rows], self.exact[rows], partners)
+
     def column(self, name: str) -> numpy.ndarray:
         return self.evidence[:, COLUMN[name]]
 
@@ -92,8 +102,6 @@ def gather(kb: KnowledgeBase, lookup: Lookup, found: Found) -> Candidates:
     as_written = kb.matching(lookup.surface, lookup.hidden) if lookup.surface != text else {}
     votes = {c: len({e.document for e in same if e.source == TRAINING}) for c, same in matches.items()}
     own_words, own_numbers = words(text), numbers_in(kb.bag(text))
-    rivals = {c for c, s in zip(concepts, similarity, strict=True) if s > similarity.max() - RIVAL_MARGIN}
-    rivals_parents = {parent for rival in rivals for parent in kb.terminology.parents(rival)}
     for row, concept in enumerate(concepts):
         bag = kb.bags[kb.word_rows[best[row]]]
         names = [entry for entry in matches.get(concept, ()) if entry.source != TRAINING]
@@ -115,15 +123,25 @@ def gather(kb: KnowledgeBase, lookup: Lookup, found: Found) -> Candidates:
             "number_missing": bool(own_numbers - numbers_in(bag)),
             "number_extra": bool(numbers_in(bag) - own_numbers),
             "children": log1p(len(kb.terminology.children[concept])),
-            "parent_of_rival": concept in rivals_parents,
-            "child_of_rival": not rivals.isdisjoint(kb.terminology.parents(concept)),
         }
         evidence[row, [COLUMN[name] for name in values]] = list(values.values())
         if concept in matches and bag != kb.bag(text):
             entries[row] = matches[concept][0]
     exact = numpy.array([concept in matches for concept in concepts])
     partners = [_partners(concept, matches.get(concept, []), concepts) for concept in concepts]
-    return Candidates(concepts, entries, evidence, similarity, exact, partners)
+    candidates = Candidates(concepts, entries, evidence, similarity, exact, partners)
+    relate_rivals(kb.terminology, candidates)
+    return candidates
+
+
+def relate_rivals(terminology: Terminology, candidates: Candidates) -> None:
+    """Fill the columns that depend on which other candidates there are."""
+    near = candidates.similarity > candidates.similarity.max(initial=0) - RIVAL_MARGIN
+    rivals = set(compress(candidates.concepts, near))
+    above = {parent for rival in rivals for parent in terminology.parents(rival)}
+    candidates.column("parent_of_rival")[:] = [concept in above for concept in candidates.concepts]
+    below = [not rivals.isdisjoint(terminology.parents(concept)) for concept in candidates.concepts]
+    candidates.column("child_of_rival")[:] = below
 
 
 def _partners(concept: int, matches: list[Entry], allowed: list[int]) -> tuple[int, ...]:
@@ -155,6 +173,7 @@ def _similarities(
     best = numpy.array([start + rounded[start : start + n].argmax() for start, n in zip(starts, sizes, strict=True)])
     nearest = numpy.maximum.reduceat(dense, starts)
     columns = {
+        "similarity": similarity[best],
         "dense": nearest,
         "dense_close": -numpy.log(1.03 - nearest),
         "dense_mean": numpy.add.reduceat(dense, starts) / sizes,

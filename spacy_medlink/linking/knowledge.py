@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +32,8 @@ class Entry(NamedTuple):
     right: str = ""
     #: The number of the training document; each gives one entry for a text and its concepts.
     document: int = -1
+    #: Whether this is a training mention after rewriting, not as it was written.
+    rewritten: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,13 +56,14 @@ def training_entries(documents: Sequence[Document], rewriter: Rewriter) -> Itera
     """Mentions both as rewritten and as written. One whose concept the terminology lacks is NIL."""
     for number, document in enumerate(documents):
         seen = set()
-        for mention, rewritten in zip(document.mentions, rewriter(document), strict=True):
+        mentions = zip(document.mentions, rewriter(document), strict=True)
+        for rewritten, (mention, read) in product((False, True), mentions):
             found = map(rewriter.terminology.find, mention.concept_ids)
             concepts = tuple(dict.fromkeys(position for position in found if position is not None))
-            for text in (rewritten.text, rewritten.surface):
-                if (text.lower(), concepts) not in seen:
-                    seen.add((text.lower(), concepts))
-                    yield Entry(text, concepts, TRAINING, rewritten.left, rewritten.right, number)
+            text = read.text if rewritten else read.surface
+            if (text.lower(), concepts) not in seen:
+                seen.add((text.lower(), concepts))
+                yield Entry(text, concepts, TRAINING, read.left, read.right, number, rewritten)
 
 
 class DenseIndex(NamedTuple):

@@ -101,9 +101,15 @@ class Linker:
     def terminology(self) -> Terminology:
         return self.knowledge.terminology
 
+    def check(self, options: Options) -> None:
+        """Refuse types and roots that the terminology does not have."""
+        for label in ("", *options.by_label):
+            self.retriever.masks(options.restrictions(label))
+
     def link(self, documents: Sequence[Document], options: Options) -> list[Link]:
         """A link for each mention of each document, in order. Mentions' own ids are never read."""
-        return self.decide(self.examine(documents, options), options.rerank)
+        cases = self.examine(documents, options)
+        return self.decide(cases, self.reranker_scores(cases) if options.rerank else None)
 
     def examine(
         self, documents: Sequence[Document], options: Options, hidden: Sequence[Hidden] | None = None
@@ -173,6 +179,8 @@ class Linker:
         return case.mention.text, "; ".join(dict.fromkeys(name.lower() for name in names))
 
     def reranker_scores(self, cases: Sequence[Case]) -> list[numpy.ndarray]:
+        """The cross-encoder's logits for each case, or for each of its parts; NaN where it was not asked."""
+        cases = _units(cases)
         scores = [numpy.full(len(case.candidates.concepts), numpy.nan) for case in cases]
         if self.reranker is not None:
             asked = [(n, row) for n, c in enumerate(cases) for row in self.shortlist(self.logits(c.candidates))]
@@ -193,9 +201,9 @@ class Linker:
             logits = numpy.nan_to_num(reranker, nan=-1e6)
         return Ranking(candidates, ranked(logits), expit(logits) if reranked else logits.clip(0, 1), reranker)
 
-    def decide(self, cases: Sequence[Case], rerank: bool) -> list[Link]:
-        units = [unit for case in cases for unit in case.parts or (case,)]
-        scores = self.reranker_scores(units) if rerank else [None] * len(units)
+    def decide(self, cases: Sequence[Case], reranker: Sequence[numpy.ndarray] | None = None) -> list[Link]:
+        units = _units(cases)
+        scores = [None] * len(units) if reranker is None else reranker
         rankings = (self.rank(unit.candidates, s) for unit, s in zip(units, scores, strict=True))
         return [_link([next(rankings) for _ in case.parts or (case,)]) for case in cases]
 
@@ -220,6 +228,10 @@ class Linker:
         return list(described.values())
 
 
+def _units(cases: Sequence[Case]) -> list[Case]:
+    return [unit for case in cases for unit in case.parts or (case,)]
+
+
 def _rounded(score: float) -> float:
     return round(float(score), 4)
 
@@ -228,7 +240,7 @@ def _link(rankings: list[Ranking]) -> Link:
     concepts: list[int] = []
     scores = []
     for candidates, order, probability, _ in (ranking for ranking in rankings if len(ranking.order)):
-        best = order[0]
-        concepts += [candidates.concepts[best], *candidates.partners[best]]
-        scores.append(probability[best] + sum(probability[candidates.concepts.index(p)] for p in candidates.partners[best]))
+        answer = [candidates.concepts[order[0]], *candidates.partners[order[0]]]
+        concepts += answer
+        scores.append(sum(probability[candidates.concepts.index(concept)] for concept in answer))
     return Link(tuple(dict.fromkeys(concepts)), _rounded(min(numpy.mean(scores or 0), 1)), rankings)

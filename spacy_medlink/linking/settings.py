@@ -39,6 +39,7 @@ class RetrievalSettings(Section):
 
 
 class RerankerSettings(Section):
+    enabled: bool = True
     #: None starts from the adapted encoder.
     model: str | None = None
     max_length: int = Field(64, ge=8, le=512)

@@ -1,1 +1,232 @@
-make_linker = None
+"""`medlink`: links spans to the concepts of a terminology."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.scorer import Scorer
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from spacy.util import minibatch
+
+from ..corpus import Document, Mention
+from ..errors import MedlinkError
+from ..linking.linker import Link, Linker, Options
+from ..linking.retrieval import Restriction
+from ..linking.rewriting import Rewriter, WordList
+from ..linking.settings import DEFAULT_ENCODER, EncoderSettings, LinkerSettings
+from ..linking.storage import load_linker, save_linker
+from ..models.runtime import limit_worker_threads
+from ..store import default_cache
+from ..terminology import HPO, Terminology, read_terminology
+from .extensions import LISTS, NIL, SCALARS, register_extensions
+from .stored import StoredPipe
+
+register_extensions()
+
+
+@Language.factory(
+    "medlink",
+    assigns=["token.ent_kb_id", *(f"span._.{name}" for name in (*SCALARS, *LISTS))],
+    requires=["doc.ents"],
+    default_config={
+        "terminology": HPO,
+        "encoder": DEFAULT_ENCODER,
+        "abbreviations": None,
+        "spans_key": None,
+        "labels": None,
+        "threshold": None,
+        "rerank": True,
+        "n_candidates": 10,
+        "types": [],
+        "roots": [],
+        "by_label": {},
+    },
+    default_score_weights={"nel_micro_f": 1.0, "nel_micro_p": None, "nel_micro_r": None},
+)
+def make_linker(
+    nlp: Language,
+    name: str,
+    terminology: str | Path,
+    encoder: str | Path,
+    abbreviations: str | Path | None,
+    spans_key: str | None,
+    labels: list[str] | None,
+    threshold: float | None,
+    rerank: bool,
+    n_candidates: int,
+    types: list[str],
+    roots: list[str],
+    by_label: dict[str, dict[str, list[str]]],
+) -> "ConceptLinker":
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise MedlinkError(f"{name}: threshold must be from 0 to 1, not {threshold}")
+    if n_candidates < 0:
+        raise MedlinkError(f"{name}: n_candidates must not be negative")
+    if any(set(allowed) - {"types", "roots"} for allowed in by_label.values()):
+        raise MedlinkError(f'{name}: by_label takes {{LABEL: {{"types": [...], "roots": [...]}}}}')
+    restrictions = {
+        label: Restriction(tuple(allowed.get("types", ())), tuple(allowed.get("roots", ())))
+        for label, allowed in by_label.items()
+    }
+    return ConceptLinker(
+        nlp,
+        name,
+        terminology=str(terminology),
+        encoder=str(encoder),
+        abbreviations=abbreviations and str(abbreviations),
+        spans_key=spans_key,
+        labels=labels,
+        threshold=threshold,
+        n_candidates=n_candidates,
+        options=Options(rerank, Restriction(tuple(types), tuple(roots)), restrictions),
+    )
+
+
+class ConceptLinker(StoredPipe):
+    """Indexes its terminology on first use, unless it was loaded with an index."""
+
+    def __init__(
+        self,
+        nlp: Language,
+        name: str,
+        *,
+        terminology: str,
+        encoder: str,
+        abbreviations: str | None,
+        spans_key: str | None,
+        labels: Sequence[str] | None,
+        threshold: float | None,
+        n_candidates: int,
+        options: Options,
+    ) -> None:
+        self.name = name
+        self.spans_key, self.threshold, self.n_candidates = spans_key, threshold, n_candidates
+        self.options = options
+        self._labels = None if labels is None else frozenset(labels)
+        self._source, self._encoder, self._abbreviations = terminology, encoder, abbreviations
+        self._terminology: Terminology | None = None
+        self._linker: Linker | None = None
+        #: Kept until the first call, when the pipeline is complete enough to be checked.
+        self._unchecked: Language | None = nlp
+
+    @property
+    def terminology(self) -> Terminology:
+        if self._terminology is None:
+            self._terminology = read_terminology(self._source)
+        return self._terminology
+
+    @property
+    def linker(self) -> Linker:
+        if self._linker is None:
+            settings = LinkerSettings(encoder=EncoderSettings(model=self._encoder))
+            rewriter = Rewriter(settings.rewriting, self.terminology, WordList.read(self._abbreviations))
+            hint = '; for another, set config={"terminology": PATH}' if self._source == HPO else ""
+            size = f"{len(self.terminology):,} concepts"
+            print(f"{self.name}: linking to {self.terminology.name} ({size}){hint}", file=sys.stderr)
+            self._linker = Linker.build(settings, rewriter, default_cache())
+        return self._linker
+
+    @linker.setter
+    def linker(self, linker: Linker) -> None:
+        self._linker, self._terminology = linker, linker.terminology
+
+    def initialize(
+        self, get_examples: Callable[[], Iterable[Example]] | None = None, *, nlp: Language | None = None
+    ) -> None:
+        """Index now instead of on first use."""
+        self.linker.check(self.options)
+
+    def __call__(self, doc: Doc) -> Doc:
+        self.set_annotations([doc], self.predict([doc]))
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        for docs in minibatch(stream, size=batch_size):
+            try:
+                self.set_annotations(docs, self.predict(docs))
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)
+            else:
+                yield from docs
+
+    def predict(self, docs: Sequence[Doc]) -> list[Link]:
+        """The best link for each span of each document, whatever the threshold."""
+        limit_worker_threads()
+        self._check_pipeline(docs)
+        self.initialize()
+        documents = [
+            Document("", doc.text, [Mention(s.start_char, s.end_char, s.label_) for s in spans])
+            for doc in docs
+            if (spans := list(filter(self._is_wanted, self._spans(doc))))
+        ]
+        return self.linker.link(documents, self.options)
+
+    def set_annotations(self, docs: Sequence[Doc], links: Iterable[Link]) -> None:
+        remaining = iter(links)
+        for doc in docs:
+            spans = self._spans(doc)
+            for n, span in enumerate(spans):
+                if self._is_wanted(span):
+                    self._annotate(span, next(remaining))
+                    if self.spans_key is None:
+                        for token in span:
+                            token.ent_kb_id = span.kb_id
+                    else:
+                        doc.spans[self.spans_key][n] = span
+
+    def _annotate(self, span: Span, link: Link) -> None:
+        threshold = self.linker.decision.threshold if self.threshold is None else self.threshold
+        concepts = [self.terminology[n] for n in link.concepts if link.score >= threshold]
+        span.kb_id_ = concepts[0].id if concepts else NIL
+        span._.concept_id = concepts[0].id if concepts else None
+        span._.concept_ids = [concept.id for concept in concepts]
+        span._.concept_name = concepts[0].name if concepts else None
+        span._.concept_score = link.score
+        span._.concept_candidates = self.linker.explain(link, self.n_candidates)
+
+    def _spans(self, doc: Doc) -> list[Span]:
+        return list(doc.ents if self.spans_key is None else doc.spans.get(self.spans_key, ()))
+
+    def _is_wanted(self, span: Span) -> bool:
+        return self._labels is None or span.label_ in self._labels
+
+    def _check_pipeline(self, docs: Sequence[Doc]) -> None:
+        """Warn, once, if no earlier component sets spans and the documents came without any."""
+        if self._unchecked is None or not any(len(doc) for doc in docs):
+            return
+        nlp, self._unchecked = self._unchecked, None
+        names = nlp.pipe_names
+        before = names[: names.index(self.name)] if self.name in names else []
+        assigned = {attribute for name in before for attribute in nlp.get_pipe_meta(name).assigns}
+        if self.spans_key is None:
+            wanted = "doc.ents"
+            present = wanted in assigned or any(doc.has_annotation("ENT_IOB") for doc in docs if len(doc))
+        else:
+            wanted, present = f"doc.spans[{self.spans_key!r}]", any(self.spans_key in doc.spans for doc in docs)
+        if not present:
+            advice = f'add one, such as nlp.add_pipe("medlink_ruler", before="{self.name}")'
+            warnings.warn(f"No component before {self.name} sets {wanted}; {advice}", stacklevel=2)
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        return Scorer.score_links(examples, negative_labels=[NIL])
+
+    def _save(self, path: Path) -> None:
+        save_linker(self.linker, path)
+
+    def _load(self, path: Path) -> None:
+        self.linker = load_linker(path)
+        # The saved list stands in for its file, which may be gone; only another file replaces it.
+        if self._abbreviations not in (None, self.linker.rewriter.abbreviations.source):
+            self.linker.rewriter.abbreviations = WordList.read(self._abbreviations)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # An nmslib index cannot be pickled, so the linker travels in its saved form.
+        return vars(self) | {"_linker": self.to_bytes(), "_terminology": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.from_bytes(state["_linker"])

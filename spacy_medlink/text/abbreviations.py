@@ -35,11 +35,12 @@ def _ab3p_model() -> Any:
 def ab3p(before: str, inside: str) -> Iterator[tuple[str, str]]:
     """Sohn et al. 2008.
 
-    Its C++ prints its input when that has runs of white space, and crashes on very long words.
-    It is therefore given only one short clause of printable ASCII with single spaces.
+    Its C++ prints its input whenever its sentence splitter rewrites it (runs of white space, "_",
+    quotes), and crashes on very long words. It is therefore given one short clause with single
+    spaces, in which any character that is not known to be safe is replaced.
     """
     clause = f"{before} ({inside})".strip()
-    safe = re.sub(r"[^ -~]", lambda letter: re.sub(r"[^a-z]", "", fold(letter[0]))[:1] or "~", clause)
+    safe = re.sub(r"[^A-Za-z0-9 ()+,/'-]", lambda letter: re.sub(r"[^a-z]", "", fold(letter[0]))[:1] or "~", clause)
     for pair in _ab3p_model().get_abbrs(safe):
         # One character replaced one, so offsets lead back to the original spelling.
         short, long = safe.rfind(pair.short_form), safe.rfind(pair.long_form)

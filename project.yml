@@ -1,0 +1,125 @@
+title: "Train a medlink pipeline"
+description: >-
+  Converts a corpus, learns a dictionary, trains a span tagger and a linker, joins them in
+  pipelines/DATASET and scores the result. See docs/workflow.md.
+
+vars:
+  # hpo, ncbi, or any other name for your own data.
+  dataset: "hpo"
+  # The folder with NCBI's files. If empty, they are downloaded to assets/.
+  data_dir: ""
+  # Your own data. Without dev or test, each is drawn from train.
+  terminology: ""
+  train: ""
+  dev: ""
+  test: ""
+  # If empty: configs/ner.cfg and configs/linker.cfg.
+  ner_config: ""
+  linker_config: ""
+  gpu_id: -1
+  # For `compare`.
+  compare_config: "configs/presets/ji_bert.cfg"
+  models: "sentence-transformers/all-MiniLM-L6-v2 cross-encoder/ms-marco-MiniLM-L6-v2"
+  batch_sizes: "16 32"
+  epochs: "1 2"
+
+directories: ["assets", "corpus", "metrics", "pipelines", "training"]
+
+workflows:
+  all: ["convert", "dictionary", "train-tagger", "train-linker", "assemble", "evaluate", "show"]
+
+commands:
+  - name: "convert"
+    help: "Read the data set and write it, with its configs, to corpus/DATASET"
+    script:
+      - >-
+        python -m spacy_medlink.workflow convert "corpus/${vars.dataset}" --dataset "${vars.dataset}"
+        --data-dir "${vars.data_dir}" --terminology "${vars.terminology}"
+        --train "${vars.train}" --dev "${vars.dev}" --test "${vars.test}"
+        --ner-config "${vars.ner_config}" --linker-config "${vars.linker_config}"
+    # Which files it reads depends on the data set, so it always runs. Later steps see whether any changed.
+    no_skip: true
+    deps: ["configs/ner.cfg", "configs/linker.cfg"]
+    outputs: ["corpus/${vars.dataset}"]
+
+  - name: "dictionary"
+    help: "Learn the ruler's terms from the training set"
+    script:
+      - python -m spacy_medlink.workflow dictionary "corpus/${vars.dataset}" "training/${vars.dataset}/ruler"
+    deps:
+      - "corpus/${vars.dataset}/${vars.dataset}.terminology"
+      - "corpus/${vars.dataset}/train.jsonl"
+      - "corpus/${vars.dataset}/dataset.json"
+    outputs: ["training/${vars.dataset}/ruler"]
+
+  - name: "train-tagger"
+    help: "Train the transformer that finds mentions"
+    script:
+      - >-
+        python -m spacy train "corpus/${vars.dataset}/ner.cfg" --output "training/${vars.dataset}/tagger"
+        --paths.train "corpus/${vars.dataset}/train.spacy" --paths.dev "corpus/${vars.dataset}/dev.spacy"
+        --gpu-id ${vars.gpu_id}
+    deps:
+      - "corpus/${vars.dataset}/ner.cfg"
+      - "corpus/${vars.dataset}/train.spacy"
+      - "corpus/${vars.dataset}/dev.spacy"
+    outputs: ["training/${vars.dataset}/tagger/model-best"]
+
+  - name: "train-linker"
+    help: "Adapt the encoder, index the terminology, train the reranker and fit the decision"
+    script:
+      - >-
+        python -m spacy_medlink train "corpus/${vars.dataset}/${vars.dataset}.terminology"
+        --train "corpus/${vars.dataset}/train.jsonl" --dev "corpus/${vars.dataset}/dev.jsonl"
+        --config "corpus/${vars.dataset}/linker.cfg" --output "training/${vars.dataset}/linker"
+        --gpu-id ${vars.gpu_id}
+    deps:
+      - "corpus/${vars.dataset}/${vars.dataset}.terminology"
+      - "corpus/${vars.dataset}/linker.cfg"
+      - "corpus/${vars.dataset}/train.jsonl"
+      - "corpus/${vars.dataset}/dev.jsonl"
+    outputs: ["training/${vars.dataset}/linker"]
+
+  - name: "assemble"
+    help: "Join the tagger, the ruler and the linker in pipelines/DATASET"
+    script:
+      - >-
+        python -m spacy_medlink.workflow assemble "training/${vars.dataset}/tagger/model-best"
+        "training/${vars.dataset}/ruler" "training/${vars.dataset}/linker" "pipelines/${vars.dataset}"
+    deps:
+      - "training/${vars.dataset}/tagger/model-best"
+      - "training/${vars.dataset}/ruler"
+      - "training/${vars.dataset}/linker"
+    outputs: ["pipelines/${vars.dataset}"]
+
+  - name: "evaluate"
+    help: "Score the pipeline on the test set, and write the error report"
+    script:
+      - >-
+        python -m spacy_medlink evaluate "pipelines/${vars.dataset}" "corpus/${vars.dataset}/test.jsonl"
+        --output "metrics/${vars.dataset}/scores.json" --report "metrics/${vars.dataset}/errors.html"
+    deps: ["pipelines/${vars.dataset}", "corpus/${vars.dataset}/test.jsonl"]
+    outputs: ["metrics/${vars.dataset}/scores.json", "metrics/${vars.dataset}/errors.html"]
+
+  - name: "show"
+    help: "Print the scores and one linked note"
+    script:
+      - >-
+        python -m spacy_medlink.workflow show "pipelines/${vars.dataset}"
+        "metrics/${vars.dataset}/scores.json" "corpus/${vars.dataset}/test.jsonl"
+    no_skip: true
+    deps: ["pipelines/${vars.dataset}", "metrics/${vars.dataset}/scores.json", "corpus/${vars.dataset}/test.jsonl"]
+
+  - name: "compare"
+    help: "After convert: tabulate development accuracy over vars.models, vars.batch_sizes and vars.epochs"
+    script:
+      - >-
+        python -m spacy_medlink.workflow compare "corpus/${vars.dataset}" "${vars.compare_config}"
+        "metrics/${vars.dataset}/comparison.md"
+        --models "${vars.models}" --batch-sizes "${vars.batch_sizes}" --epochs "${vars.epochs}"
+    deps:
+      - "${vars.compare_config}"
+      - "corpus/${vars.dataset}/${vars.dataset}.terminology"
+      - "corpus/${vars.dataset}/train.jsonl"
+      - "corpus/${vars.dataset}/dev.jsonl"
+    outputs: ["metrics/${vars.dataset}/comparison.md"]

@@ -1,0 +1,1 @@
+"""The `medlink` command: argument parsing and printing."""

@@ -1,0 +1,107 @@
+"""What each `medlink` command does with its arguments."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import spacy
+from tqdm import tqdm
+
+from .. import pipelines
+from ..corpus import jsonl, read_annotated, read_documents
+from ..errors import MedlinkError, bad_file
+from ..evaluation import report, run
+from ..files import check_writable, write_text
+from ..linking.linker import Linker
+from ..linking.rewriting import WordList
+from ..store import default_cache
+from ..terminology import read_terminology
+from ..training.linker import build_linker, train_linker
+from ..training.settings import read_config
+from ..training.sources import Sources, read_corpus, read_synonyms, ruler_terms
+
+
+def _sources(arguments: Namespace) -> Sources:
+    pipelines.check_replaceable(arguments.output)
+    terminology = read_terminology(arguments.terminology)
+    return Sources(
+        terminology,
+        train=read_corpus(arguments.train, terminology),
+        dev=read_corpus(getattr(arguments, "dev", []), terminology),
+        synonyms=read_synonyms(arguments.synonyms, terminology),
+        abbreviations=WordList.read(arguments.abbreviations),
+        corrections=WordList.read(arguments.corrections),
+    )
+
+
+def _save(linker: Linker, sources: Sources, arguments: Namespace, **meta: Any) -> None:
+    nlp = pipelines.new_pipeline(ruler_terms(sources, arguments.names), linker)
+    nlp.meta.update(meta)
+    pipelines.save_pipeline(nlp, arguments.output)
+    print(f"Saved {arguments.output}: {len(linker.terminology):,} concepts of {linker.terminology.name}.")
+    if sources.train:
+        print("It holds the training mentions and their sentences: keep it as you keep the corpus.")
+
+
+def build(arguments: Namespace) -> None:
+    config, sources = read_config(arguments.config, arguments.set), _sources(arguments)
+    _save(build_linker(config, sources, default_cache()), sources, arguments)
+
+
+def train(arguments: Namespace) -> None:
+    config, sources = read_config(arguments.config, arguments.set), _sources(arguments)
+    if arguments.gpu_id >= 0 and not spacy.prefer_gpu(arguments.gpu_id):
+        raise MedlinkError(f"--gpu-id {arguments.gpu_id}: spaCy finds no GPU; is cupy installed?")
+    linker, measured = train_linker(config, sources, default_cache())
+    if measured.size:
+        print(f"Accuracy on {measured.size:,} held-out {measured.kind}")
+        print(f"  retrieval alone        {measured.retrieval:6.2f}")
+        print(f"  without the reranker   {measured.without_reranker:6.2f}")
+        if measured.with_reranker is not None:
+            print(f"  with the reranker      {measured.with_reranker:6.2f}")
+        print(f"  at threshold {linker.decision.threshold:<10.2f}{measured.at_threshold:6.2f}")
+    if config.reranks and linker.reranker is None:
+        print("The reranker did not help on held-out data, so the pipeline goes without it.")
+    _save(linker, sources, arguments, held_out=measured._asdict())
+
+
+def _check_outputs(outputs: Iterable[Path | None], inputs: list[Path]) -> None:
+    for output in filter(None, outputs):
+        check_writable(output)
+        if output.is_dir():
+            raise bad_file(output, "is a folder; name a file")
+        if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+            raise bad_file(output, "is also an input; name another output")
+
+
+def annotate(arguments: Namespace) -> None:
+    _check_outputs([arguments.output], arguments.inputs)
+    readers = [read_documents(path, annotated=arguments.gold_spans) for path in arguments.inputs]
+    nlp = pipelines.load_pipeline(arguments.pipeline)
+    documents = (document for reader in readers for document in reader)
+
+    def records() -> Iterator[dict[str, Any]]:
+        results = pipelines.annotate(nlp, documents, arguments.gold_spans, arguments.n_process)
+        for document, entities in tqdm(results, unit=" documents", delay=2, disable=None):
+            for entity in entities:
+                del entity["candidates"]
+            yield {"id": document.id, "entities": entities}
+
+    jsonl.write_records(records(), arguments.output)
+
+
+def evaluate(arguments: Namespace) -> None:
+    _check_outputs([arguments.output, arguments.report], arguments.corpora)
+    documents = read_annotated(arguments.corpora)
+    labels = {mention.label for document in documents for mention in document.mentions}
+    if unknown := set(arguments.label) - labels:
+        raise MedlinkError(f"--label {min(unknown)}: the corpus has only {', '.join(sorted(labels))}")
+    modes = ["gold_spans"] if arguments.gold_spans else list(run.MODES)
+    evaluation = run.evaluate(pipelines.load_pipeline(arguments.pipeline), documents, modes, arguments.label)
+    print(report.as_table(evaluation.scores))
+    if arguments.output:
+        write_text(arguments.output, json.dumps(evaluation.scores, indent=2) + "\n")
+    if arguments.report:
+        write_text(arguments.report, report.as_html(evaluation))

@@ -1,0 +1,94 @@
+"""An evaluation as a table for the terminal, and as one self-contained HTML page."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+
+from ..terminology import Terminology
+from .mistakes import KINDS, Mistake
+from .run import MODES, Evaluation
+
+#: The page lists this many distinct errors of each kind, the most frequent first.
+MAX_LISTED = 100
+CONTEXT_LENGTH = 50
+
+
+def _rows(scores: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """Each score's name, value and interval."""
+    return [
+        (name, f"{value:.2f}", "{:.1f} to {:.1f}".format(*scores["intervals"][name]))
+        for name, value in scores.items()
+        if name in scores["intervals"]
+    ]
+
+
+def _heading(scores: dict[str, Any]) -> str:
+    heading = "{documents:,} documents, {mentions:,} mentions, threshold {threshold:g}".format(**scores)
+    if unknown := scores["not_in_terminology"]:
+        heading += f"; {unknown:,} mentions have no gold id that the terminology knows"
+    return heading
+
+
+def as_table(scores: dict[str, Any]) -> str:
+    lines = [_heading(scores)]
+    for mode in (mode for mode in MODES if mode in scores):
+        lines += ["", f"{MODES[mode]:<20}{'%':>7}   95% interval"]
+        lines += [f"  {name:<18}{value:>7}   {interval}" for name, value, interval in _rows(scores[mode])]
+        best = max(scores[mode]["sweep"], key=lambda row: row["macro_iou"] or 0)
+        if best["macro_iou"]:
+            lines.append("  {:<18}{macro_iou:>7.2f}   at threshold {threshold:g}".format("best macro_iou", **best))
+    return "\n".join(lines)
+
+
+def _names(terminology: Terminology, ids: Sequence[str]) -> str:
+    positions = ((concept_id, terminology.find(concept_id)) for concept_id in ids)
+    named = (i if position is None else f"{terminology[position].name} ({i})" for i, position in positions)
+    return "; ".join(named) or "NIL"
+
+
+def _describe(mistake: Mistake) -> dict[str, Any]:
+    _, judged, gold, prediction = mistake
+    text, span = judged.document.text, gold or prediction
+    assert span is not None
+    return {
+        "document": judged.document.id,
+        "left": text[max(0, span.start - CONTEXT_LENGTH) : span.start],
+        "text": text[span.start : span.end],
+        "right": text[span.end : span.end + CONTEXT_LENGTH],
+        "found": text[prediction.start : prediction.end] if prediction else "",
+        "gold": _names(judged.terminology, gold.concept_ids) if gold else "",
+        "predicted": _names(judged.terminology, prediction.concept_ids) if prediction else "",
+        "score": f"{prediction.score:.2f}" if prediction else "",
+        "rank": mistake.rank or "",
+    }
+
+
+def _most_frequent(found: Sequence[Mistake]) -> list[dict[str, Any]]:
+    counts: Counter[tuple] = Counter()
+    first: dict[tuple, dict[str, Any]] = {}
+    for described in map(_describe, found):
+        key = tuple(described[column].lower() for column in ("text", "found", "gold", "predicted"))
+        counts[key] += 1
+        first.setdefault(key, described)
+    return [first[key] | {"count": count} for key, count in counts.most_common(MAX_LISTED)]
+
+
+def as_html(evaluation: Evaluation) -> str:
+    sections = [
+        {
+            "title": MODES[mode],
+            "scores": evaluation.scores[mode],
+            "rows": _rows(evaluation.scores[mode]),
+            "listed": {kind: _most_frequent([m for m in found if m.kind == kind]) for kind in KINDS},
+        }
+        for mode, found in evaluation.mistakes.items()
+    ]
+    templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    return templates.get_template("report.html").render(
+        heading=_heading(evaluation.scores),
+        threshold=evaluation.scores["threshold"],
+        sections=sections,
+        kinds=KINDS,
+    )

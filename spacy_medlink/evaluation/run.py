@@ -1,0 +1,77 @@
+"""Running a pipeline over a corpus, on its gold spans and from raw text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from spacy.language import Language
+
+from ..corpus import Document
+from ..linking.knowledge import TRAINING
+from ..pipelines import annotate, linker_of
+from .judging import Judged, Prediction
+from .metrics import RECALL_DEPTHS, measure, plain_form, sweep
+from .mistakes import Mistake, mistakes, summarise
+
+MODES = {"gold_spans": "Gold spans", "end_to_end": "End to end"}
+THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99)
+
+
+class Evaluation(NamedTuple):
+    #: What `medlink evaluate` writes as JSON.
+    scores: dict[str, Any]
+    mistakes: dict[str, list[Mistake]]
+
+
+def evaluate(
+    nlp: Language, documents: Sequence[Document], modes: Sequence[str], labels: Sequence[str] = ()
+) -> Evaluation:
+    """With `labels`, only spans that have one of them count."""
+    pipe = linker_of(nlp)
+    terminology = pipe.terminology
+    threshold = pipe.linker.decision.threshold if pipe.threshold is None else pipe.threshold
+    entries = pipe.linker.knowledge.entries
+    seen = {plain_form(entry.text) for entry in entries if entry.source == TRAINING and not entry.rewritten}
+    if labels:
+        documents = [replace(d, mentions=[m for m in d.mentions if m.label in labels]) for d in documents]
+    gold = [mention.concept_ids for document in documents for mention in document.mentions]
+    scores: dict[str, Any] = {
+        "documents": len(documents),
+        "mentions": len(gold),
+        "not_in_terminology": sum(bool(ids) and not any(map(terminology.holders, ids)) for ids in gold),
+        "threshold": threshold,
+    }
+    found = {}
+    for mode in modes:
+        unthresholded = _predict(nlp, documents, mode == "gold_spans", labels)
+        corpus = [judged.at(threshold) for judged in unthresholded]
+        found[mode] = [mistake for judged in corpus for mistake in mistakes(judged)]
+        scores[mode] = measure(corpus, mode == "gold_spans", seen) | summarise(found[mode])
+        scores[mode]["sweep"] = sweep(unthresholded, sorted({*THRESHOLDS, threshold}))
+    return Evaluation(scores, found)
+
+
+def _predict(nlp: Language, documents: Sequence[Document], gold_spans: bool, labels: Sequence[str]) -> list[Judged]:
+    """Every span's best answer, so that any threshold can be applied afterwards."""
+    pipe = linker_of(nlp)
+    own = pipe.threshold, pipe.n_candidates
+    pipe.threshold, pipe.n_candidates = 0, max(RECALL_DEPTHS)
+    try:
+        annotated = list(annotate(nlp, documents, gold_spans))
+    finally:
+        pipe.threshold, pipe.n_candidates = own
+    corpus = []
+    for document, entities in annotated:
+        predictions = [
+            Prediction(
+                entity["start"],
+                entity["end"],
+                tuple(entity["concept_ids"]),
+                entity["score"] or 0,
+                tuple(candidate["concept_id"] for candidate in entity["candidates"]),
+            )
+            for entity in entities
+            if not labels or entity["label"] in labels
+        ]
+        corpus.append(Judged(document, predictions, pipe.terminology))
+    return corpus

@@ -1,0 +1,33 @@
+"""The `span._.concept_*` attributes."""
+
+from functools import partial
+from typing import Any
+
+from spacy.tokens import Span
+
+#: `span.kb_id_` of a mention that no concept fits, as in spaCy's own entity linker.
+NIL = "NIL"
+SCALARS = ("concept_id", "concept_name", "concept_score")
+LISTS = ("concept_ids", "concept_candidates")
+
+
+def _key(name: str, span: Span) -> tuple[str, str, int, int]:
+    """The key of spaCy's own extension data, which follows a span through `DocBin` and `Doc.from_docs`."""
+    return ("._.", name, span.start_char, span.end_char)
+
+
+def _get(name: str, span: Span) -> Any:
+    value = span.doc.user_data.get(_key(name, span))
+    # Serialising a Doc turns its lists into tuples.
+    return list(value or ()) if name in LISTS else value
+
+
+def _set(name: str, span: Span, value: Any) -> None:
+    span.doc.user_data[_key(name, span)] = value
+
+
+def register_extensions() -> None:
+    for name in (*SCALARS, *LISTS):
+        if not Span.has_extension(name):
+            # Partials, because `nlp.pipe` pickles the extensions for its workers.
+            Span.set_extension(name, getter=partial(_get, name), setter=partial(_set, name))

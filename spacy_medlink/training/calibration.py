@@ -1,0 +1,109 @@
+"""Setting the decision: its weights, the cross-encoder's share in it, and the NIL threshold."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy
+
+from ..corpus import Document
+from ..evaluation.judging import Judged, Prediction
+from ..evaluation.metrics import macro_iou
+from ..linking.decision import DEFAULT_THRESHOLD, Decision, fusion_inputs
+from ..linking.evidence import COLUMNS
+from ..linking.linker import Link, Linker
+from .examples import Example, distinct, with_simulated_nil
+from .fitting import Choice, fit_softmax
+from .settings import TrainingSettings
+
+THRESHOLDS = [n / 100 for n in range(100)]
+#: How hard the fitted weights are drawn towards the defaults, in mentions' worth of evidence.
+PULL = 3.0
+
+
+def weight_choices(linker: Linker, examples: Sequence[Example], nil_share: float) -> list[Choice]:
+    used = numpy.array([group not in linker.settings.decision.without for group in COLUMNS.values()])
+    whole = [example for example in distinct(examples) if not example.case.parts]
+    return [
+        Choice(example.case.candidates.evidence * used, example.right, example.weight)
+        for example in with_simulated_nil(linker, whole, nil_share)
+    ]
+
+
+def fit_weights(linker: Linker, examples: Sequence[Example], nil_share: float) -> None:
+    weights = fit_softmax(weight_choices(linker, examples, nil_share), Decision().vector(()), PULL)
+    linker.decision.weights = dict(zip(COLUMNS, weights.round(4).tolist(), strict=True))
+
+
+@dataclass
+class HeldOut:
+    """Examples that nothing was fitted to: the mentions of `documents`, or else held-out synonyms."""
+
+    linker: Linker
+    examples: Sequence[Example]
+    documents: Sequence[Document]
+    settings: TrainingSettings
+
+    def __post_init__(self) -> None:
+        #: The examples, then their copies that have no concept.
+        self.all = with_simulated_nil(self.linker, self.examples, self.settings.nil_share)
+        self.cases = [example.case for example in self.all]
+        self.reranker = self.linker.reranker_scores(self.cases)
+
+    def links(self, rerank: bool) -> list[Link]:
+        return self.linker.decide(self.cases, self.reranker if rerank else None)
+
+    def accuracy(self, rerank: bool, threshold: float = 0) -> float:
+        """In percent of the examples that have a concept."""
+        pairs = zip(self.examples, self.links(rerank), strict=False)
+        right = [example.accepts(link) and link.score >= threshold for example, link in pairs if example.gold]
+        return round(100 * sum(right) / max(len(right), 1), 2)
+
+    def retrieval_accuracy(self) -> float:
+        """The same if the most similar candidate were always taken."""
+        firsts = [((e.case.parts or (e.case,))[0].candidates, e.gold) for e in self.examples if e.gold]
+        right = [bool(c.concepts) and c.concepts[c.similarity.round(4).argmax()] in gold for c, gold in firsts]
+        return round(100 * sum(right) / max(len(right), 1), 2)
+
+    def fit_threshold(self) -> None:
+        """Of equally good thresholds, the one nearest the default. Synonyms say nothing about it."""
+        if self.documents:
+            links = self.links(rerank=True)
+            by_iou = self.settings.objective == "macro_iou"
+            quality = self._macro_iou(links) if by_iou else self._right_answers(links)
+            best = max(THRESHOLDS, key=lambda t: (round(quality(t), 6), -abs(t - DEFAULT_THRESHOLD)))
+            self.linker.decision.threshold = best
+
+    def _right_answers(self, links: list[Link]) -> Callable[[float], float]:
+        scores = numpy.array([link.score for link in links])
+        linked = numpy.array([e.weight * e.accepts(link) for e, link in zip(self.all, links, strict=True)])
+        unlinked = numpy.array([example.weight * (not example.gold) for example in self.all])
+        return lambda threshold: numpy.where(scores >= threshold, linked, unlinked).sum()
+
+    def _macro_iou(self, links: list[Link]) -> Callable[[float], float]:
+        terminology, remaining, corpus = self.linker.terminology, iter(links), []
+        for document in self.documents:
+            predictions = [
+                Prediction(mention.start, mention.end, tuple(terminology[n].id for n in link.concepts), link.score)
+                for mention, link in zip(document.mentions, remaining, strict=False)
+            ]
+            corpus.append(Judged(document, predictions, terminology))
+        return lambda threshold: macro_iou([judged.at(threshold) for judged in corpus]) or 0
+
+    def fit_fusion(self) -> None:
+        """Give the cross-encoder as much say as it earns here, down to none."""
+        decision, scores, choices = self.linker.decision, iter(self.reranker), []
+        for example in self.all:
+            logits, *_ = [next(scores) for _ in example.case.parts or (example.case,)]
+            if not example.case.parts and not numpy.isnan(logits).all():
+                columns = fusion_inputs(self.linker.logits(example.case.candidates), logits)
+                choices.append(Choice(columns, example.right, example.weight))
+        neutral = numpy.array(Decision().fusion)
+        fitted = fit_softmax(choices, neutral, PULL, [(0.1, None), (0, None), (None, None)])
+        for share in (1, 0.5, 0.25) if fitted[1] > 0 else ():
+            decision.fusion = tuple((neutral + share * (fitted - neutral)).round(4).tolist())
+            self.fit_threshold()
+            if all(self.accuracy(True, t) >= self.accuracy(False, t) for t in {0, decision.threshold}):
+                return
+        decision.fusion, self.linker.reranker = Decision().fusion, None
+        self.reranker = self.linker.reranker_scores(self.cases)
+        self.fit_threshold()

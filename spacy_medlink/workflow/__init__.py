@@ -1,0 +1,1 @@
+"""The steps of project.yml that are not `medlink` or `spacy` commands."""
