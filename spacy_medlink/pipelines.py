@@ -43,7 +43,9 @@ def check_replaceable(path: Path) -> None:
         raise bad_file(path, "is a file, and a pipeline is saved as a folder")
     is_pipeline = all((path / name).exists() for name in ("config.cfg", "meta.json", "vocab"))
     if path.is_dir() and any(path.iterdir()) and not is_pipeline:
-        raise bad_file(path, "holds other files than a pipeline, which saving would delete; name a new folder")
+        raise bad_file(
+            path, "holds other files than a pipeline, which saving would delete; name a new folder"
+        )
 
 
 def save_pipeline(nlp: Language, path: Path) -> None:

@@ -18,17 +18,31 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("terminology", help='an OBO or MEDIC file, or "hpo"')
     add("--output", "-o", type=Path, required=True, metavar="DIR", help="the pipeline's folder")
-    add("--train", type=Path, action="extend", nargs="+", default=[], metavar="CORPUS", help="annotated documents")
+    add(
+        "--train",
+        type=Path,
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="CORPUS",
+        help="annotated documents",
+    )
     add("--config", type=Path, metavar="FILE", help="settings, as in configs/linker.cfg")
     add("--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="change one setting")
     add("--abbreviations", type=Path, metavar="FILE", help="two columns: short form, long form")
     add("--corrections", type=Path, metavar="FILE", help="two columns: misspelling, right spelling")
     add("--synonyms", type=Path, metavar="FILE", help="two columns: concept id, another name")
-    add("--names", action="store_true", help="give the ruler the terminology's names beside the corpus's mentions")
+    add(
+        "--names",
+        action="store_true",
+        help="give the ruler the terminology's names beside the corpus's mentions",
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="medlink", description="Link clinical and biomedical text to concepts.")
+    parser = argparse.ArgumentParser(
+        prog="medlink", description="Link clinical and biomedical text to concepts."
+    )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -40,7 +54,15 @@ def _parser() -> argparse.ArgumentParser:
     train = command("train", "Train the linker's models, on a terminology alone or with a corpus.")
     _add_sources(train)
     add = train.add_argument
-    add("--dev", type=Path, action="extend", nargs="+", default=[], metavar="CORPUS", help="held-out documents")
+    add(
+        "--dev",
+        type=Path,
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="CORPUS",
+        help="held-out documents",
+    )
     add("--gpu-id", type=int, default=-1, metavar="N", help="the GPU to train on (default: none)")
 
     add = command("annotate", "Find and link the mentions in documents.").add_argument

@@ -49,5 +49,7 @@ def summarise(found: Sequence[Mistake]) -> dict[str, dict[str, int]]:
     ranks = dict.fromkeys(RANK_GROUPS, 0)
     for mistake in found:
         if mistake.kind == "wrong_concept" and mistake.gold and mistake.gold.concept_ids:
-            ranks[next(name for name, last in RANK_GROUPS.items() if (mistake.rank or numpy.inf) <= last)] += 1
+            ranks[
+                next(name for name, last in RANK_GROUPS.items() if (mistake.rank or numpy.inf) <= last)
+            ] += 1
     return {"errors": {kind: sum(m.kind == kind for m in found) for kind in KINDS}, "gold_rank": ranks}

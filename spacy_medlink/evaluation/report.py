@@ -38,7 +38,9 @@ def as_table(scores: dict[str, Any]) -> str:
         lines += [f"  {name:<18}{value:>7}   {interval}" for name, value, interval in _rows(scores[mode])]
         best = max(scores[mode]["sweep"], key=lambda row: row["macro_iou"] or 0)
         if best["macro_iou"]:
-            lines.append("  {:<18}{macro_iou:>7.2f}   at threshold {threshold:g}".format("best macro_iou", **best))
+            lines.append(
+                "  {:<18}{macro_iou:>7.2f}   at threshold {threshold:g}".format("best macro_iou", **best)
+            )
     return "\n".join(lines)
 
 

@@ -51,7 +51,9 @@ def evaluate(
     return Evaluation(scores, found)
 
 
-def _predict(nlp: Language, documents: Sequence[Document], gold_spans: bool, labels: Sequence[str]) -> list[Judged]:
+def _predict(
+    nlp: Language, documents: Sequence[Document], gold_spans: bool, labels: Sequence[str]
+) -> list[Judged]:
     """Every span's best answer, so that any threshold can be applied afterwards."""
     pipe = linker_of(nlp)
     own = pipe.threshold, pipe.n_candidates

@@ -9,7 +9,9 @@ Query = TypeVar("Query", contravariant=True)
 
 
 class Index(Protocol[Query]):
-    def search(self, queries: Sequence[Query], k: int, allowed: numpy.ndarray | None = None) -> list[list[int]]:
+    def search(
+        self, queries: Sequence[Query], k: int, allowed: numpy.ndarray | None = None
+    ) -> list[list[int]]:
         """For each query up to `k` rows, best first, among those that the `allowed` mask lets through."""
 
     def score(self, query: Query, rows: numpy.ndarray) -> numpy.ndarray:

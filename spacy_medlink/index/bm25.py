@@ -45,7 +45,9 @@ class Bm25Index:
                 found[:, column] = postings.take(postings.searchsorted(rows), mode="clip") == rows
         return found
 
-    def search(self, queries: Sequence[Terms], k: int, allowed: numpy.ndarray | None = None) -> list[list[int]]:
+    def search(
+        self, queries: Sequence[Terms], k: int, allowed: numpy.ndarray | None = None
+    ) -> list[list[int]]:
         results = []
         for query in queries:
             terms = tuple(dict.fromkeys(query))

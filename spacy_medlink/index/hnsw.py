@@ -1,5 +1,6 @@
 """Nearest neighbours of unit vectors, with nmslib."""
 
+import mmap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,10 @@ def _new_graph() -> Any:
 class Segment:
     """An HNSW graph with its vectors, which give exact scores to rows that it did not find."""
 
-    def __init__(self, vectors: numpy.ndarray, graph: Any) -> None:
+    def __init__(self, vectors: numpy.ndarray, graph: Any, saved: mmap.mmap | None = None) -> None:
         self.vectors, self.graph = vectors, graph
+        #: The file that the graph was loaded from. Asked to save a loaded graph, nmslib writes an empty one.
+        self._saved = saved
         # nmslib does not save this setting, and its default loses half of the neighbours.
         graph.setQueryTimeParams({"efSearch": EF_SEARCH})
 
@@ -35,11 +38,16 @@ class Segment:
     def from_disk(cls, path: Path) -> "Segment":
         graph = _new_graph()
         graph.loadIndex(str(path / "graph.hnsw"), load_data=False)
-        return cls(numpy.load(path / "vectors.npy", allow_pickle=False), graph)
+        with (path / "graph.hnsw").open("rb") as file:
+            saved = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return cls(numpy.load(path / "vectors.npy", allow_pickle=False), graph, saved)
 
     def to_disk(self, path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
-        self.graph.saveIndex(str(path / "graph.hnsw"), save_data=False)
+        if self._saved is None:
+            self.graph.saveIndex(str(path / "graph.hnsw"), save_data=False)
+        else:
+            (path / "graph.hnsw").write_bytes(self._saved)
         numpy.save(path / "vectors.npy", self.vectors, allow_pickle=False)
 
 
@@ -64,7 +72,9 @@ class HnswIndex:
         hits = [segment.graph.knnQueryBatch(matrix, k=reach, num_threads=1) for segment in self.segments]
         results, short = [], []
         for n, parts in enumerate(zip(*hits, strict=True)):
-            rows = numpy.concatenate([ids + start for (ids, _), start in zip(parts, self._starts, strict=False)])
+            rows = numpy.concatenate(
+                [ids + start for (ids, _), start in zip(parts, self._starts, strict=False)]
+            )
             distances = numpy.concatenate([distances for _, distances in parts])
             if allowed is not None:
                 # Only as far as every segment was searched are the hits known to be the nearest.

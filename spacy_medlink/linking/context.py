@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 
 import numpy
 
@@ -18,9 +19,17 @@ MAX_EXAMPLES = 8
 
 
 def add_document_evidence(
-    kb: KnowledgeBase, mentions: Sequence[Rewritten], candidates: Sequence[Candidates]
+    kb: KnowledgeBase, text: str, mentions: Sequence[Rewritten], candidates: Sequence[Candidates]
 ) -> None:
-    """Favour concepts that one document's other mentions name exactly."""
+    """Favour concepts that a document's other mentions name exactly, or whose words its text has."""
+    present = set(kb.normaliser.terms(text))
+
+    @cache
+    def share_present(name: str) -> float:
+        terms = kb.bag(name)
+        weights = kb.bm25.idf(terms)
+        return weights[[term in present for term in terms]].sum() / weights.sum() if terms else 0
+
     named: dict[int, dict[Terms, float]] = defaultdict(dict)
     bags = [kb.bag(mention.text) for mention in mentions]
     for bag, found in zip(bags, candidates, strict=True):
@@ -28,16 +37,20 @@ def add_document_evidence(
             named[found.concepts[row]][bag] = 1 / found.exact.sum()
     for mention, bag, found in zip(mentions, bags, candidates, strict=True):
         for row, concept in enumerate(found.concepts):
+            found.column("name_in_document")[row] = share_present(kb.terminology[concept].name)
+            found.column("best_in_document")[row] = share_present(found.entries[row].text)
             if others := {other: share for other, share in named.get(concept, {}).items() if other != bag}:
                 found.column("document")[row] = max(others.values())
-                in_full = (s for other, s in others.items() if is_short_form(mention.text) or {*bag} < {*other})
+                in_full = (
+                    s for other, s in others.items() if is_short_form(mention.text) or {*bag} < {*other}
+                )
                 found.column("document_in_full")[row] = max(in_full, default=0)
 
 
 def add_sentence_evidence(
     kb: KnowledgeBase, mentions: Sequence[tuple[Rewritten, Hidden]], candidates: Sequence[Candidates]
 ) -> None:
-    """Where concepts share the mention as a name, favour the one whose known sentences are most like its own."""
+    """Of concepts that share the mention as a name, favour the one with sentences most like its own."""
     comparisons = []
     for (mention, hidden), found in zip(mentions, candidates, strict=True):
         rows = numpy.flatnonzero(found.exact)
@@ -46,7 +59,9 @@ def add_sentence_evidence(
             comparisons.append((found, rows, _sentence(mention.left, mention.text, mention.right), senses))
     if not comparisons or kb.dense is None:
         return
-    texts = {own for _, _, own, _ in comparisons} | {t for *_, senses in comparisons for s in senses for t in s}
+    texts = {own for _, _, own, _ in comparisons} | {
+        t for *_, senses in comparisons for s in senses for t in s
+    }
     ordered = sorted(texts)
     vectors = dict(zip(ordered, kb.dense.encoder.encode([Phrase(text) for text in ordered]), strict=True))
     for found, rows, own, senses in comparisons:
@@ -62,7 +77,9 @@ def _descriptions(kb: KnowledgeBase, concept: int, text: str, hidden: Hidden) ->
     """The concept's names, its pseudo-sentences, and training sentences, those with this mention first."""
     names = kb.terminology[concept].names
     entries = [kb.entries[n] for n in kb.visible(kb.by_concept[concept], hidden)]
-    examples = sorted((e for e in entries if e.source == TRAINING), key=lambda e: e.text.lower() != text.lower())
+    examples = sorted(
+        (e for e in entries if e.source == TRAINING), key=lambda e: e.text.lower() != text.lower()
+    )
     return [
         ", ".join(names[:5]),
         *(names[0] + context for context in pseudo_contexts(kb.terminology, concept)[:3]),

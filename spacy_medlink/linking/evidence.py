@@ -19,10 +19,11 @@ COLUMNS = {
     "similarity": "retrieval",
     "dense": "retrieval",  # cosine of the concept's nearest entry
     "dense_close": "retrieval",  # the same, stretched near 1
+    "dense_support": "retrieval",  # how many of its entries are about as near as the nearest
     "dense_mean": "retrieval",  # mean cosine of all its entries
     "dense_preferred": "retrieval",  # cosine of its preferred name
     "bm25": "retrieval",
-    "characters": "words",  # edit similarity of the best entry
+    "characters": "words",  # edit similarity of an entry's sorted terms
     "mention_covered": "words",  # share of the mention's term weight that the best entry has
     "mention_known": "words",  # ... that any of the concept's entries has
     "name_covered": "words",  # share of the best entry's term weight that the mention has
@@ -45,6 +46,8 @@ COLUMNS = {
     "child_of_rival": "hierarchy",
     "document": "document",  # another mention in the document names it
     "document_in_full": "document",  # ... and that mention contains this one, or this one is a short form
+    "name_in_document": "document",  # share of its preferred name's term weight that the document has
+    "best_in_document": "document",  # ... of its best entry's
     "context": "context",  # among concepts that share the name, how well the sentence fits
 }
 COLUMN = {name: n for n, name in enumerate(COLUMNS)}
@@ -79,7 +82,9 @@ class Candidates:
         concepts = [self.concepts[row] for row in rows]
         entries = [self.entries[row] for row in rows]
         partners = [tuple(other for other in self.partners[row] if other in concepts) for row in rows]
-        return Candidates(concepts, entries, self.evidence[rows], self.similarity[rows], self.exact[rows], partners)
+        return Candidates(
+            concepts, entries, self.evidence[rows], self.similarity[rows], self.exact[rows], partners
+        )
 
     def column(self, name: str) -> numpy.ndarray:
         return self.evidence[:, COLUMN[name]]
@@ -95,8 +100,8 @@ def gather(kb: KnowledgeBase, lookup: Lookup, found: Found) -> Candidates:
     text = lookup.phrase.text
     best, similarity, columns = _similarities(kb, text, found.vector, list(groups.values()))
     entries = [kb.entries[n] for n in best]
-    for name, values in columns.items():
-        evidence[:, COLUMN[name]] = values
+    for name, column in columns.items():
+        evidence[:, COLUMN[name]] = column
 
     matches = kb.matching(text, lookup.hidden)
     as_written = kb.matching(lookup.surface, lookup.hidden) if lookup.surface != text else {}
@@ -108,7 +113,6 @@ def gather(kb: KnowledgeBase, lookup: Lookup, found: Found) -> Candidates:
         documents = {kb.entries[n].document for n in groups[concept]} - {-1}
         values = {
             "bias": 1,
-            "characters": fuzz.token_sort_ratio(" ".join(own_words), " ".join(words(entries[row].text))) / 100,
             "same_terms": bool(names),
             "same_words": any(words(entry.text) == own_words for entry in names),
             "preferred": any(e.source == NAME and e.text == kb.terminology[concept].name for e in names),
@@ -164,24 +168,33 @@ def _similarities(
     bm25 = kb.bm25.score(bag, rows)
     if kb.dense and vector is not None:
         dense_rows, places = numpy.unique(kb.dense.rows[entries], return_inverse=True)
-        dense = kb.dense.index.score(vector, dense_rows)[places].clip(0, 1)
+        dense = kb.dense.hnsw.score(vector, dense_rows)[places].clip(0, 1)
         similarity = 0.7 * dense + 0.3 * 2 * shared / (idf.sum() + mass)
     else:
         dense, similarity = numpy.zeros(len(entries)), bm25
     # Rounded, so that of entries with the same text the first is taken: a name before a training mention.
     rounded = similarity.round(3)
-    best = numpy.array([start + rounded[start : start + n].argmax() for start, n in zip(starts, sizes, strict=True)])
+    best = numpy.array(
+        [start + rounded[start : start + n].argmax() for start, n in zip(starts, sizes, strict=True)]
+    )
     nearest = numpy.maximum.reduceat(dense, starts)
+    edits = [fuzz.ratio(" ".join(bag), " ".join(kb.bags[row])) for row in rows]
     columns = {
         "similarity": similarity[best],
         "dense": nearest,
         "dense_close": -numpy.log(1.03 - nearest),
+        "dense_support": numpy.log(
+            numpy.add.reduceat(numpy.exp(20 * (dense - nearest.repeat(sizes))), starts)
+        ),
+        "characters": numpy.maximum.reduceat(edits, starts) / 100,
         "dense_mean": numpy.add.reduceat(dense, starts) / sizes,
         "dense_preferred": dense[starts],
         "bm25": numpy.maximum.reduceat(bm25, starts),
         "mention_covered": shared[best] / idf.sum(),
         "mention_known": (numpy.logical_or.reduceat(contains, starts) * idf).sum(axis=1) / idf.sum(),
         "name_covered": shared[best] / mass[best],
-        "name_inside": numpy.maximum.reduceat(numpy.where(shared > mass - 1e-6, shared / idf.sum(), 0), starts),
+        "name_inside": numpy.maximum.reduceat(
+            numpy.where(shared > mass - 1e-6, shared / idf.sum(), 0), starts
+        ),
     }
     return entries[best].tolist(), similarity[best], columns

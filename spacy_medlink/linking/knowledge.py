@@ -68,7 +68,7 @@ def training_entries(documents: Sequence[Document], rewriter: Rewriter) -> Itera
 
 class DenseIndex(NamedTuple):
     encoder: Encoder
-    index: HnswIndex
+    hnsw: HnswIndex
     #: Each entry's row in the index, or -1.
     rows: numpy.ndarray
 
@@ -105,18 +105,23 @@ class KnowledgeBase:
     """Entries (the terminology's first), findable by concept, by their words and by their vectors."""
 
     def __init__(
-        self, terminology: Terminology, entries: list[Entry], dense: DenseIndex | None, settings: LinkerSettings
+        self,
+        terminology: Terminology,
+        entries: list[Entry],
+        dense: DenseIndex | None,
+        settings: LinkerSettings,
     ) -> None:
         self.terminology, self.entries, self.dense = terminology, entries, dense
         self.normaliser = Normaliser(settings.rewriting.numbers, settings.rewriting.stemming)
         self._rows: dict[Terms, int] = {}
         #: Each entry's row in the BM25 index, which has a row for each bag of terms.
-        self.word_rows = numpy.array([self._rows.setdefault(self.bag(e.text), len(self._rows)) for e in entries])
+        self.word_rows = numpy.array(
+            [self._rows.setdefault(self.bag(e.text), len(self._rows)) for e in entries]
+        )
         self.bags = list(self._rows)
         self.bm25 = Bm25Index(self.bags)
         #: Each entry's concept, or -1: NIL and composite mentions count only where they match exactly.
         self.concepts = numpy.array([e.concepts[0] if len(e.concepts) == 1 else -1 for e in entries])
-        self.documents = numpy.array([entry.document for entry in entries])
         self.by_concept = _group(self.concepts.tolist(), len(terminology))
         self.by_word_row = _group(self.word_rows.tolist(), len(self.bags))
         self.by_dense_row = _group(dense.rows.tolist(), dense.rows.max() + 1) if dense else []

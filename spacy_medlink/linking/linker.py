@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -66,6 +67,10 @@ def load_encoder(source: str | Path, settings: LinkerSettings) -> Encoder:
     return Encoder(source, **settings.encoder.model_dump(exclude={"model"}))
 
 
+def load_reranker(source: str | Path, settings: LinkerSettings) -> CrossEncoder:
+    return CrossEncoder(source, **settings.reranker.model_dump(include={"max_length", "similarity"}))
+
+
 class Linker:
     def __init__(
         self,
@@ -89,7 +94,7 @@ class Linker:
         more: Sequence[Entry] = (),
         encoder: Encoder | None = None,
     ) -> "Linker":
-        """Index the rewriter's terminology and `more` entries, with the settings' encoder unless given one."""
+        """Index the rewriter's terminology and `more` entries. The encoder defaults to the settings'."""
         entries = [*terminology_entries(rewriter.terminology, settings.retrieval.pseudo_sentences), *more]
         dense = None
         if settings.retrieval.dense:
@@ -123,8 +128,8 @@ class Linker:
                 lookups.append(self.lookup(rewritten, restrictions, hidden[n] if hidden else Hidden()))
             ends.append(len(mentions))
         candidates = self.candidates(lookups)
-        for start, end in zip(ends, ends[1:], strict=False):
-            add_document_evidence(self.knowledge, mentions[start:end], candidates[start:end])
+        for document, (start, end) in zip(documents, pairwise(ends), strict=True):
+            add_document_evidence(self.knowledge, document.text, mentions[start:end], candidates[start:end])
         if "context" not in self.settings.decision.without:
             places = [(mention, lookup.hidden) for mention, lookup in zip(mentions, lookups, strict=True)]
             add_sentence_evidence(self.knowledge, places, candidates)
@@ -183,7 +188,9 @@ class Linker:
         cases = _units(cases)
         scores = [numpy.full(len(case.candidates.concepts), numpy.nan) for case in cases]
         if self.reranker is not None:
-            asked = [(n, row) for n, c in enumerate(cases) for row in self.shortlist(self.logits(c.candidates))]
+            asked = [
+                (n, row) for n, c in enumerate(cases) for row in self.shortlist(self.logits(c.candidates))
+            ]
             values = self.reranker.score([self.pair(cases[n], row) for n, row in asked])
             for (n, row), value in zip(asked, values, strict=True):
                 scores[n][row] = value
@@ -243,4 +250,4 @@ def _link(rankings: list[Ranking]) -> Link:
         answer = [candidates.concepts[order[0]], *candidates.partners[order[0]]]
         concepts += answer
         scores.append(sum(probability[candidates.concepts.index(concept)] for concept in answer))
-    return Link(tuple(dict.fromkeys(concepts)), _rounded(min(numpy.mean(scores or 0), 1)), rankings)
+    return Link(tuple(dict.fromkeys(concepts)), _rounded(min(sum(scores) / max(len(scores), 1), 1)), rankings)

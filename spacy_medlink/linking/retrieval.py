@@ -75,7 +75,9 @@ class Retriever:
         word_rows = numpy.bincount(kb.word_rows[entries], minlength=len(kb.bags)) > 0
         if kb.dense is None:
             return _Masks(concepts, word_rows)
-        return _Masks(concepts, word_rows, numpy.bincount(kb.dense.rows[entries], minlength=len(kb.by_dense_row)) > 0)
+        return _Masks(
+            concepts, word_rows, numpy.bincount(kb.dense.rows[entries], minlength=len(kb.by_dense_row)) > 0
+        )
 
     def __call__(self, lookups: Sequence[Lookup]) -> list[Found]:
         """The best concepts of each index, and all that have the mention as a name."""
@@ -91,7 +93,9 @@ class Retriever:
         for restrictions, group in groups.items():
             masks = self.masks(restrictions)
 
-            def collect(index: Index, queries: list[Any], k: int, rows: Any, entries: list[list[int]]) -> None:
+            def collect(
+                index: Index, queries: list[Any], k: int, rows: Any, entries: list[list[int]]
+            ) -> None:
                 hits = index.search(queries, k * ROWS_PER_CONCEPT, rows)
                 for lookup, found in zip(group, hits, strict=True):  # noqa: B023
                     ranked = (n for row in found for n in kb.visible(entries[row], lookup.hidden))
@@ -99,7 +103,7 @@ class Retriever:
 
             if kb.dense:
                 queries = [vectors[lookup.phrase] for lookup in group]
-                collect(kb.dense.index, queries, self.settings.dense, masks.dense_rows, kb.by_dense_row)
+                collect(kb.dense.hnsw, queries, self.settings.dense, masks.dense_rows, kb.by_dense_row)
             if self.settings.bm25:
                 bags = [kb.bag(lookup.phrase.text) for lookup in group]
                 collect(kb.bm25, bags, self.settings.bm25, masks.word_rows, kb.by_word_row)

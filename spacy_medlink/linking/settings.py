@@ -26,26 +26,27 @@ class RewritingSettings(Section):
 class EncoderSettings(Section):
     model: str = DEFAULT_ENCODER
     pooling: Literal["mean", "cls"] = "mean"
-    max_length: int = Field(48, ge=8, le=512)
+    max_length: int = Field(default=48, ge=8, le=512)
     context: bool = False
 
 
 class RetrievalSettings(Section):
     #: How many concepts each index proposes.
-    dense: int = Field(10, ge=0)
-    bm25: int = Field(10, ge=0)
+    dense: int = Field(default=10, ge=0)
+    bm25: int = Field(default=10, ge=0)
     training_mentions: bool = True
     pseudo_sentences: bool = False
 
 
 class RerankerSettings(Section):
     enabled: bool = True
-    #: None starts from the adapted encoder.
+    #: None starts from `encoder.model`, before adaptation: a second opinion helps more than the same again.
     model: str | None = None
-    max_length: int = Field(64, ge=8, le=512)
-    candidates: int = Field(6, ge=2)
+    similarity: bool = True
+    max_length: int = Field(default=64, ge=8, le=512)
+    candidates: int = Field(default=6, ge=2)
     #: The cross-encoder sees a mention unless its best candidate is more probable than this.
-    doubt: float = Field(0.95, gt=0, le=1)
+    doubt: float = Field(default=0.95, gt=0, le=1)
 
 
 class DecisionSettings(Section):

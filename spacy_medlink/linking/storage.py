@@ -2,17 +2,17 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy
 
 from ..about import __version__
 from ..index.hnsw import HnswIndex, Segment
-from ..models.cross_encoder import CrossEncoder
 from ..store import read_json, sealed, verify, write_json
 from ..terminology import Concept, Terminology
 from .decision import Decision
 from .knowledge import DenseIndex, Entry, KnowledgeBase
-from .linker import Linker, load_encoder
+from .linker import Linker, load_encoder, load_reranker
 from .rewriting import Rewriter, WordList
 from .settings import LinkerSettings
 
@@ -27,7 +27,7 @@ def save_linker(linker: Linker, path: Path) -> None:
             "decision": asdict(linker.decision),
             "abbreviations": asdict(rewriter.abbreviations),
             "corrections": asdict(rewriter.corrections),
-            "segments": len(kb.dense.index.segments) if kb.dense else 0,
+            "segments": len(kb.dense.hnsw.segments) if kb.dense else 0,
             "reranker": linker.reranker is not None,
         }
         write_json(folder / "linker.json", state)
@@ -35,7 +35,7 @@ def save_linker(linker: Linker, path: Path) -> None:
         write_json(folder / "entries.json", kb.entries)
         if kb.dense:
             kb.dense.encoder.to_disk(folder / "encoder")
-            for n, segment in enumerate(kb.dense.index.segments):
+            for n, segment in enumerate(kb.dense.hnsw.segments):
                 segment.to_disk(folder / "index" / str(n))
             numpy.save(folder / "index" / "rows.npy", kb.dense.rows, allow_pickle=False)
         if linker.reranker is not None:
@@ -47,14 +47,16 @@ def load_linker(path: Path) -> Linker:
     state = read_json(path / "linker.json")
     settings = LinkerSettings(**state["settings"])
     terminology = Terminology(state["terminology"], map(_concept, read_json(path / "concepts.json")))
-    entries = [Entry(text, tuple(concepts), *rest) for text, concepts, *rest in read_json(path / "entries.json")]
+    entries = [
+        Entry(text, tuple(concepts), *rest) for text, concepts, *rest in read_json(path / "entries.json")
+    ]
     dense = reranker = None
     if state["segments"]:
         index = HnswIndex([Segment.from_disk(path / "index" / str(n)) for n in range(state["segments"])])
         rows = numpy.load(path / "index" / "rows.npy", allow_pickle=False)
         dense = DenseIndex(load_encoder(path / "encoder", settings), index, rows)
     if state["reranker"]:
-        reranker = CrossEncoder(path / "reranker", max_length=settings.reranker.max_length)
+        reranker = load_reranker(path / "reranker", settings)
     lists = (WordList(**state["abbreviations"]), WordList(**state["corrections"]))
     knowledge = KnowledgeBase(terminology, entries, dense, settings)
     rewriter = Rewriter(settings.rewriting, terminology, *lists)
@@ -62,5 +64,5 @@ def load_linker(path: Path) -> Linker:
 
 
 def _concept(record: dict) -> Concept:
-    lists = {key: tuple(record[key]) for key in ("names", "alt_ids", "parents")}
+    lists: dict[str, Any] = {key: tuple(record[key]) for key in ("names", "alt_ids", "parents")}
     return Concept(**record | lists | {"relations": tuple(map(tuple, record["relations"]))})

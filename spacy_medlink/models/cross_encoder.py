@@ -1,6 +1,6 @@
 """The pair classifier: does this mention mean this concept?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy
@@ -11,25 +11,47 @@ from .packing import Packed, run_batched
 from .runtime import load_pretrained, save_pretrained
 
 _HEAD = "pair_head.safetensors"
+#: From a cosine to a logit.
+SLOPE, EVEN_ODDS = 20, 0.6
 
 
 class CrossEncoder(torch.nn.Module):
-    """Reads `[CLS] mention [SEP] name [SEP]` and gives the logit of a match."""
+    """Reads `[CLS] mention [SEP] name [SEP]` and gives the logit of a match, from a classifier on CLS.
 
-    def __init__(self, source: str | Path, *, max_length: int) -> None:
+    With `similarity` the cosine of the two sides is added. A model made for sentence similarity then
+    ranks well before any training, and a few hundred examples only have to correct it.
+    """
+
+    def __init__(self, source: str | Path, *, max_length: int, similarity: bool) -> None:
         super().__init__()
         self.tokenizer, self.model = load_pretrained(source)
-        self.max_length = max_length
+        self.max_length, self.similarity = max_length, similarity
         self.head = torch.nn.Linear(self.model.config.hidden_size, 1, device=self.model.device)
         if (Path(source) / _HEAD).is_file():
             self.head.load_state_dict(load_file(Path(source) / _HEAD))
+        elif similarity:
+            torch.nn.init.zeros_(self.head.weight)
+            torch.nn.init.zeros_(self.head.bias)
 
-    def forward(self, pairs: Sequence[tuple[str, str]], max_pieces: int = 2048) -> torch.Tensor:
+    def _pack(self, pairs: Sequence[tuple[str, str]]) -> Iterator[Packed]:
         mentions, names = ([text.lower() for text in side] for side in zip(*pairs, strict=True))
         encoded = self.tokenizer(mentions, names, truncation=True, max_length=self.max_length)
-        types = encoded.get("token_type_ids") or [None] * len(pairs)
-        inputs = [Packed(ids, range(1), t) for ids, t in zip(encoded["input_ids"], types, strict=True)]
-        return self.head(run_batched(self.model, inputs, "cls", max_pieces))[:, 0].float()
+        for n, ids in enumerate(encoded["input_ids"]):
+            split = min(ids.index(self.tokenizer.sep_token_id) + 1, len(ids) - 1)
+            more = {}
+            if self.similarity and self.model.config.model_type == "bert":
+                # Each side gets the positions, and the segment, that it would have alone.
+                more["position_ids"] = [*range(split), *range(1, len(ids) - split + 1)]
+            elif "token_type_ids" in encoded:
+                more["token_type_ids"] = encoded["token_type_ids"][n]
+            yield Packed(ids, range(split), more)
+
+    def forward(self, pairs: Sequence[tuple[str, str]], max_pieces: int = 2048) -> torch.Tensor:
+        first, mention, name = run_batched(self.model, list(self._pack(pairs)), "sides", max_pieces).unbind(1)
+        logits = self.head(first)[:, 0].float()
+        if self.similarity:
+            return logits + SLOPE * (torch.cosine_similarity(mention, name) - EVEN_ODDS)
+        return logits
 
     def score(self, pairs: Sequence[tuple[str, str]]) -> numpy.ndarray:
         distinct = list(dict.fromkeys(pairs))

@@ -1,6 +1,6 @@
 """Turning word pieces into a model's input."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -14,7 +14,8 @@ class Packed(NamedTuple):
     ids: list[int]
     #: The positions that stand for the mention.
     mention: range
-    types: list[int] | None = None
+    #: Inputs of the model beside the ids, by name.
+    more: Mapping[str, list[int]] = {}
 
 
 def fit_context(left: list[int], right: list[int], room: int) -> tuple[list[int], list[int]]:
@@ -24,8 +25,15 @@ def fit_context(left: list[int], right: list[int], room: int) -> tuple[list[int]
     return left[len(left) - n_left :], right[: room - n_left]
 
 
+def _mean(hidden: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    return (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
 def run_batched(model: Any, inputs: Sequence[Packed], pooling: str, max_pieces: int) -> torch.Tensor:
-    """One vector for each input, in order, computed in batches of similar length."""
+    """One vector for each input, in order, computed in batches of similar length.
+
+    `pooling` is "cls", "mean" (of the mention), or "sides": CLS, that mean and the rest's, stacked.
+    """
     order, pooled = [], []
     for batch in length_batches([len(packed.ids) for packed in inputs], max_pieces):
         rows = [inputs[i] for i in batch]
@@ -35,14 +43,17 @@ def run_batched(model: Any, inputs: Sequence[Packed], pooling: str, max_pieces: 
             "input_ids": [row.ids + [pad] * (width - len(row.ids)) for row in rows],
             "attention_mask": [[1] * len(row.ids) + [0] * (width - len(row.ids)) for row in rows],
         }
-        if rows[0].types:
-            tensors["token_type_ids"] = [(row.types or []) + [0] * (width - len(row.ids)) for row in rows]
+        for name in rows[0].more:
+            tensors[name] = [row.more[name] + [0] * (width - len(row.ids)) for row in rows]
         given = {name: torch.tensor(values, device=model.device) for name, values in tensors.items()}
         hidden = model(**given).last_hidden_state.float()
-        if pooling == "cls":
-            pooled.append(hidden[:, 0])
+        mention = torch.tensor(
+            [[i in row.mention for i in range(width)] for row in rows], device=model.device
+        )
+        if pooling == "sides":
+            rest = given["attention_mask"].bool() & ~mention
+            pooled.append(torch.stack([hidden[:, 0], _mean(hidden, mention), _mean(hidden, rest)], dim=1))
         else:
-            mask = torch.tensor([[i in row.mention for i in range(width)] for row in rows], device=model.device)
-            pooled.append((hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True))
+            pooled.append(hidden[:, 0] if pooling == "cls" else _mean(hidden, mention))
         order += batch
     return torch.cat(pooled)[torch.tensor(order).argsort()]

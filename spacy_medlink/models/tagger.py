@@ -21,7 +21,7 @@ def build_tagger(name: str) -> Model[list[Doc], list[Floats2d]]:
     transformer = TransformerModel(name, get_doc_spans, {"use_fast": True}, settings)
     output = Linear()
     layers: list[Any] = [transformer, split_trf_batch(), trfs2arrays(reduce_mean(), 1.0), with_array(output)]
-    model = chain(*layers)
+    model: Model = chain(*layers)
     model.set_ref("transformer", transformer)
     model.set_ref("output", output)
     return model

@@ -11,7 +11,7 @@ SCALARS = ("concept_id", "concept_name", "concept_score")
 LISTS = ("concept_ids", "concept_candidates")
 
 
-def _key(name: str, span: Span) -> tuple[str, str, int, int]:
+def _key(name: str, span: Span) -> Any:
     """The key of spaCy's own extension data, which follows a span through `DocBin` and `Doc.from_docs`."""
     return ("._.", name, span.start_char, span.end_char)
 

@@ -77,7 +77,7 @@ def make_linker(
         name,
         terminology=str(terminology),
         encoder=str(encoder),
-        abbreviations=abbreviations and str(abbreviations),
+        abbreviations=str(abbreviations) if abbreviations else None,
         spans_key=spans_key,
         labels=labels,
         threshold=threshold,
@@ -206,7 +206,10 @@ class ConceptLinker(StoredPipe):
             wanted = "doc.ents"
             present = wanted in assigned or any(doc.has_annotation("ENT_IOB") for doc in docs if len(doc))
         else:
-            wanted, present = f"doc.spans[{self.spans_key!r}]", any(self.spans_key in doc.spans for doc in docs)
+            wanted, present = (
+                f"doc.spans[{self.spans_key!r}]",
+                any(self.spans_key in doc.spans for doc in docs),
+            )
         if not present:
             advice = f'add one, such as nlp.add_pipe("medlink_ruler", before="{self.name}")'
             warnings.warn(f"No component before {self.name} sets {wanted}; {advice}", stacklevel=2)
@@ -223,10 +226,16 @@ class ConceptLinker(StoredPipe):
         if self._abbreviations not in (None, self.linker.rewriter.abbreviations.source):
             self.linker.rewriter.abbreviations = WordList.read(self._abbreviations)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple:
         # An nmslib index cannot be pickled, so the linker travels in its saved form.
-        return vars(self) | {"_linker": self.to_bytes(), "_terminology": None}
+        settings = vars(self) | {"_linker": None, "_terminology": None}
+        return _unpickled, (), (self.name, settings, self.to_bytes())
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.from_bytes(state["_linker"])
+    def __setstate__(self, state: tuple[str, dict[str, Any], bytes]) -> None:
+        self.name, settings, data = state
+        vars(self).update(settings)
+        self.from_bytes(data)
+
+
+def _unpickled() -> ConceptLinker:
+    return ConceptLinker.__new__(ConceptLinker)

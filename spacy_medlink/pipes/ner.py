@@ -1,7 +1,7 @@
 """`medlink_ner`: a transformer that tags mentions."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy
 from spacy.language import Language
@@ -11,6 +11,7 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate, to_numpy
+from thinc.types import Floats1d
 
 from ..errors import MedlinkError
 from ..models.runtime import length_batches, limit_worker_threads, loading, reduced_precision
@@ -66,6 +67,10 @@ class MentionTagger(TrainablePipe):
     def labels(self) -> tuple[str, ...]:
         return tuple(self.cfg["labels"])
 
+    @property
+    def _transformer(self) -> Any:
+        return self.model.get_ref("transformer")
+
     def initialize(
         self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
     ) -> None:
@@ -73,7 +78,7 @@ class MentionTagger(TrainablePipe):
         self.cfg["labels"] = sorted({span.label_ for eg in get_examples() for span in eg.reference.ents})
         if not self.labels:
             raise MedlinkError(f"{self.name}: the training data has no entities")
-        transformer, output = self.model.get_ref("transformer"), self.model.get_ref("output")
+        transformer, output = self._transformer, self.model.get_ref("output")
         with loading(transformer.attrs["name"]):
             transformer.initialize()
         # Half of a small model's weights, of which a corpus would move only the few that it uses.
@@ -82,14 +87,16 @@ class MentionTagger(TrainablePipe):
         output.set_dim("nO", 2 * len(self.labels) + 1)
         output.initialize()
         # Most words are outside any mention. Left to learn that, the network gives all words one vector.
-        output.get_param("b")[0] = 3.0
+        cast(Floats1d, output.get_param("b"))[0] = 3.0
 
     def _passages(self, docs: Sequence[Doc]) -> Iterator[list[_Passage]]:
         """The documents' windows, in batches of bounded size."""
         if not self.labels:
             raise MedlinkError(f"{self.name} is not trained; train it with `spacy train` and configs/ner.cfg")
-        transformer = self.model.get_ref("transformer")
-        limit = min(transformer.tokenizer.model_max_length, transformer.transformer.config.max_position_embeddings)
+        transformer = self._transformer
+        limit = min(
+            transformer.tokenizer.model_max_length, transformer.transformer.config.max_position_embeddings
+        )
         size = min(self.cfg["window"], limit) - transformer.tokenizer.num_special_tokens_to_add()
         passages = []
         for source, doc in enumerate(docs):
@@ -134,7 +141,7 @@ class MentionTagger(TrainablePipe):
         set_dropout_rate(self.model, drop)
         tags = [self._gold_tags(example) for example in examples]
         n_words = sum(map(len, tags))
-        network = self.model.get_ref("transformer").transformer
+        network = self._transformer.transformer
         for batch in self._passages([example.predicted for example in examples]):
             with reduced_precision(), network.register_forward_hook(_last_layer_in_float32):
                 scores, backprop = self.model.begin_update([passage.doc for passage in batch])

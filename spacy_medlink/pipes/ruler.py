@@ -30,7 +30,7 @@ from .stored import StoredPipe
 def make_ruler(
     nlp: Language, name: str, terminology: str | Path | None, spans_key: str | None
 ) -> "DictionaryRuler":
-    return DictionaryRuler(nlp, name, terminology=terminology and str(terminology), spans_key=spans_key)
+    return DictionaryRuler(nlp, name, terminology=terminology, spans_key=spans_key)
 
 
 class DictionaryRuler(StoredPipe):
@@ -39,7 +39,9 @@ class DictionaryRuler(StoredPipe):
     The longest matches go to `doc.ents`, around earlier entities; with `spans_key`, all go to that group.
     """
 
-    def __init__(self, nlp: Language, name: str, *, terminology: str | None, spans_key: str | None) -> None:
+    def __init__(
+        self, nlp: Language, name: str, *, terminology: str | Path | None, spans_key: str | None
+    ) -> None:
         self.name, self.spans_key = name, spans_key
         self._nlp, self._source = nlp, terminology
         self._dictionary: Dictionary | None = None
@@ -70,7 +72,9 @@ class DictionaryRuler(StoredPipe):
         for example in get_examples() if get_examples else ():
             gold = example.reference
             spans = gold.spans.get(self.spans_key, gold.ents) if self.spans_key else gold.ents
-            documents.append(Document("", gold.text, [Mention(s.start_char, s.end_char, s.label_) for s in spans]))
+            documents.append(
+                Document("", gold.text, [Mention(s.start_char, s.end_char, s.label_) for s in spans])
+            )
         if any(document.mentions for document in documents):
             self.dictionary = Dictionary(learn_terms(documents))
 

@@ -26,7 +26,9 @@ class Concept:
     def merged(self, other: "Concept") -> "Concept":
         """This concept with what a second record of the same id adds."""
         lists = ("names", "alt_ids", "parents", "relations")
-        joined: dict[str, Any] = {k: tuple(dict.fromkeys(getattr(self, k) + getattr(other, k))) for k in lists}
+        joined: dict[str, Any] = {
+            k: tuple(dict.fromkeys(getattr(self, k) + getattr(other, k))) for k in lists
+        }
         return replace(self, definition=self.definition or other.definition, **joined)
 
 

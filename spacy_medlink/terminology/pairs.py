@@ -10,7 +10,8 @@ from ..files import read_lines
 
 _SEPARATORS = "\t|;,"
 _HEADING = re.compile(
-    r"(abbreviation|short.?form|(concept.?)?id|wrong|misspelling) (expansion|long.?form|synonym|name|right|correction)",
+    r"(abbreviation|short.?form|(concept.?)?id|wrong|misspelling) "
+    r"(expansion|long.?form|synonym|name|right|correction)",
     re.IGNORECASE,
 )
 
@@ -25,7 +26,9 @@ def read_pairs(path: Path) -> Iterator[tuple[int, str, str]]:
         first = not separator
         separator = separator or next((s for s in _SEPARATORS if s in unquoted), "\t")
         try:
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+            cells = [
+                cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            ]
         except csv.Error as error:
             raise bad_file(path, str(error), number) from None
         cells = [cell for cell in cells if cell]

@@ -40,7 +40,9 @@ def ab3p(before: str, inside: str) -> Iterator[tuple[str, str]]:
     spaces, in which any character that is not known to be safe is replaced.
     """
     clause = f"{before} ({inside})".strip()
-    safe = re.sub(r"[^A-Za-z0-9 ()+,/'-]", lambda letter: re.sub(r"[^a-z]", "", fold(letter[0]))[:1] or "~", clause)
+    safe = re.sub(
+        r"[^A-Za-z0-9 ()+,/'-]", lambda letter: re.sub(r"[^a-z]", "", fold(letter[0]))[:1] or "~", clause
+    )
     for pair in _ab3p_model().get_abbrs(safe):
         # One character replaced one, so offsets lead back to the original spelling.
         short, long = safe.rfind(pair.short_form), safe.rfind(pair.long_form)

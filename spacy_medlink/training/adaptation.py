@@ -32,7 +32,9 @@ def _batches(kb: KnowledgeBase, held_out: set[int], size: int, rng: random.Rando
         rng.shuffle(anchors)
         for anchor in anchors:
             bag = kb.bags[kb.word_rows[rng.choice(forms[anchor])[0]]]
-            similar = (int(kb.concepts[n]) for row in kb.bm25.search([bag], 30)[0] for n in kb.by_word_row[row])
+            similar = (
+                int(kb.concepts[n]) for row in kb.bm25.search([bag], 30)[0] for n in kb.by_word_row[row]
+            )
             near = [c for c in dict.fromkeys(similar) if c != anchor and c >= 0][: 3 * LOOK_ALIKES]
             for concept in [anchor, *rng.sample(near, min(len(near), LOOK_ALIKES))]:
                 chosen = rng.sample(forms[concept], min(2, len(forms[concept])))

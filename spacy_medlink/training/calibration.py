@@ -61,7 +61,9 @@ class HeldOut:
     def retrieval_accuracy(self) -> float:
         """The same if the most similar candidate were always taken."""
         firsts = [((e.case.parts or (e.case,))[0].candidates, e.gold) for e in self.examples if e.gold]
-        right = [bool(c.concepts) and c.concepts[c.similarity.round(4).argmax()] in gold for c, gold in firsts]
+        right = [
+            bool(c.concepts) and c.concepts[c.similarity.round(4).argmax()] in gold for c, gold in firsts
+        ]
         return round(100 * sum(right) / max(len(right), 1), 2)
 
     def fit_threshold(self) -> None:
@@ -83,7 +85,9 @@ class HeldOut:
         terminology, remaining, corpus = self.linker.terminology, iter(links), []
         for document in self.documents:
             predictions = [
-                Prediction(mention.start, mention.end, tuple(terminology[n].id for n in link.concepts), link.score)
+                Prediction(
+                    mention.start, mention.end, tuple(terminology[n].id for n in link.concepts), link.score
+                )
                 for mention, link in zip(document.mentions, remaining, strict=False)
             ]
             corpus.append(Judged(document, predictions, terminology))

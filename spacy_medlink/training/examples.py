@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy
@@ -33,14 +34,17 @@ def corpus_examples(linker: Linker, documents: Sequence[Document], hidden: Seque
     """One example for each mention, in order."""
     mentions = (mention for document in documents for mention in document.mentions)
     return [
-        Example(case, frozenset(n for concept_id in m.concept_ids for n in linker.terminology.holders(concept_id)))
+        Example(
+            case, frozenset(n for concept_id in m.concept_ids for n in linker.terminology.holders(concept_id))
+        )
         for case, m in zip(linker.examine(documents, Options(), hidden), mentions, strict=True)
     ]
 
 
 def distinct(examples: Iterable[Example]) -> list[Example]:
     """Repeats within a document become one example, which weighs less than they did together."""
-    first, counts = {}, Counter[tuple]()
+    first: dict[tuple, Example] = {}
+    counts: Counter[tuple] = Counter()
     for example in examples:
         key = (example.case.lookup.hidden, example.case.mention.text.lower(), example.gold)
         first.setdefault(key, example)
@@ -70,6 +74,24 @@ def synonym_examples(linker: Linker, entries: Sequence[int]) -> list[Example]:
     lookups = [linker.lookup(mention, (), Hidden(bag=kb.bag(mention.text))) for mention in mentions]
     cases = map(Case, mentions, lookups, linker.candidates(lookups))
     return [Example(case, frozenset(kb.entries[n].concepts)) for case, n in zip(cases, entries, strict=True)]
+
+
+def as_if_new(linker: Linker, examples: Iterable[Example]) -> list[Example]:
+    """The distinct examples that match an entry exactly, looked up again without such entries.
+
+    Errors are made on wordings that the linker has not met, and a corpus has too few of those to learn from.
+    """
+    known = {
+        (linker.knowledge.bag(e.case.mention.text), e.gold): e
+        for e in examples
+        if e.case.candidates.exact[e.right].any()
+    }
+    lookups = [
+        e.case.lookup._replace(hidden=replace(e.case.lookup.hidden, bag=bag)) for (bag, _), e in known.items()
+    ]
+    found = zip(known.values(), lookups, linker.candidates(lookups), strict=True)
+    again = (Example(Case(e.case.mention, lookup, candidates), e.gold) for e, lookup, candidates in found)
+    return [example for example in again if example.right.any()]
 
 
 def with_simulated_nil(linker: Linker, examples: Sequence[Example], share: float) -> list[Example]:

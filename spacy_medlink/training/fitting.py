@@ -35,7 +35,9 @@ def fit_softmax(
     def objective(weights: numpy.ndarray) -> tuple[float, numpy.ndarray]:
         logits = columns @ weights
         total, wanted = (logsumexp(logits + mask, axis=1, keepdims=True) for mask in (present, right))
-        excess = (numpy.exp(logits + present - total) - numpy.exp(logits + right - wanted)) * importance[:, None]
+        excess = (numpy.exp(logits + present - total) - numpy.exp(logits + right - wanted)) * importance[
+            :, None
+        ]
         drift = weights - prior
         loss = importance @ (total - wanted)[:, 0] + pull * drift @ drift / 2
         return loss, numpy.tensordot(excess, columns, 2) + pull * drift

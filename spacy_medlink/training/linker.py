@@ -12,7 +12,7 @@ from ..linking.linker import Linker
 from ..linking.rewriting import Rewriter
 from ..models.encoder import Encoder
 from .calibration import HeldOut, fit_weights
-from .examples import Example, corpus_examples, synonym_examples
+from .examples import Example, as_if_new, corpus_examples, synonym_examples
 from .pretraining import Pretraining
 from .reranking import shortlists, train_reranker
 from .settings import Config
@@ -42,7 +42,10 @@ def _index(
 
 
 def _left_out(
-    linker: Linker, documents: Sequence[Document], numbers: Sequence[int], hidden: frozenset[int] = frozenset()
+    linker: Linker,
+    documents: Sequence[Document],
+    numbers: Sequence[int],
+    hidden: frozenset[int] = frozenset(),
 ) -> list[Example]:
     """The examples of the numbered documents, each linked as if it and the `hidden` ones were not indexed."""
     return corpus_examples(linker, [documents[n] for n in numbers], [Hidden(hidden | {n}) for n in numbers])
@@ -69,7 +72,8 @@ def train_linker(config: Config, sources: Sources, cache: Path) -> tuple[Linker,
     indexed = train + dev if training.index_dev or not sources.dev else train
     dev_numbers = frozenset(range(len(train), len(train) + len(dev)))
 
-    pretraining = Pretraining(config, sources.terminology, cache)
+    small = sum(len(document.mentions) for document in train) < training.pretrain_below
+    pretraining = Pretraining(config, sources.terminology, cache, enabled=small)
     reranker = pretraining.reranker() if config.reranks else None
     linker = _index(config, sources, indexed, cache, pretraining.encoder())
     examples = _left_out(linker, train, range(len(train)), dev_numbers)
@@ -80,8 +84,11 @@ def train_linker(config: Config, sources: Sources, cache: Path) -> tuple[Linker,
     if calibrated and examples:
         _fit_evidence(HeldOut(linker, checks, dev, training), examples)
     if reranker is not None:
-        settings, lists = config.reranker_training, shortlists(linker, examples)
-        train_reranker(reranker, lists, settings, epochs=settings.epochs, pairwise=not calibrated, seed=training.seed)
+        settings = config.reranker_training
+        lists = shortlists(linker, [*as_if_new(linker, examples if calibrated else ()), *examples])
+        train_reranker(
+            reranker, lists, settings, epochs=settings.epochs, pairwise=not calibrated, seed=training.seed
+        )
         linker.reranker = reranker
 
     held_out = HeldOut(linker, checks, dev, training)
@@ -100,9 +107,10 @@ def train_linker(config: Config, sources: Sources, cache: Path) -> tuple[Linker,
 
 
 def _fit_evidence(held_out: HeldOut, examples: Sequence[Example]) -> None:
-    """Fit the weights. If retrieval alone beats them on held-out documents, fall back to what does not lose."""
+    """Fit the weights. While retrieval alone beats them on held-out documents, fall back."""
     linker = held_out.linker
-    fit_weights(linker, examples, held_out.settings.nil_share)
+    observed = sum(not example.gold for example in held_out.examples) / (len(held_out.examples) + 1)
+    fit_weights(linker, examples, max(held_out.settings.nil_share, observed))
     for fallback in (Decision().weights, RETRIEVAL_WEIGHTS):
         if held_out.documents and held_out.accuracy(rerank=False) < held_out.retrieval_accuracy():
             linker.decision.weights = dict(fallback)

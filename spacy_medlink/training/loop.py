@@ -25,7 +25,9 @@ def optimise(
     weights = [p.requires_grad_("word_embeddings" not in name) for name, p in model.named_parameters()]
     optimiser = torch.optim.AdamW(weights, lr=learn_rate, fused=True)
     steps = len(batches)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: min((n + 1) / (0.1 * steps + 1), 1 - n / steps))
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda n: min((n + 1) / (0.1 * steps + 1), 1 - n / steps)
+    )
     mean = None
     for batch in (bar := tqdm(batches, desc=description, unit=" steps", delay=1, mininterval=1)):
         with reduced_precision():

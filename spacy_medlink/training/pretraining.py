@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from ..linking.knowledge import KnowledgeBase, terminology_entries
-from ..linking.linker import Linker, load_encoder
+from ..linking.linker import Linker, load_encoder, load_reranker
 from ..linking.rewriting import Rewriter
 from ..models.cross_encoder import CrossEncoder
 from ..models.encoder import Encoder
@@ -29,6 +29,8 @@ class Pretraining:
     config: Config
     terminology: Terminology
     cache: Path
+    #: If not, the models are handed out as they were published.
+    enabled: bool = True
 
     def __post_init__(self) -> None:
         # Entries are numbered as in the finished linker, whose own begin with the terminology's.
@@ -51,7 +53,7 @@ class Pretraining:
     @cached_property
     def _encoder_source(self) -> str | Path:
         config = self.config
-        if not (config.retrieval.dense and config.adaptation.steps):
+        if not (self.enabled and config.retrieval.dense and config.adaptation.steps):
             return config.encoder.model
 
         def write(folder: Path) -> None:
@@ -70,8 +72,8 @@ class Pretraining:
         """The cross-encoder, trained to find each synonym's concept among its look-alikes."""
         config, training = self.config, self.config.reranker_training
         torch.manual_seed(config.training.seed)
-        model = CrossEncoder(config.reranker.model or self._encoder_source, max_length=config.reranker.max_length)
-        if not (synonyms := self._synonyms[: training.synonyms]):
+        model = load_reranker(config.reranker.model or config.encoder.model, config)
+        if not (self.enabled and (synonyms := self._synonyms[: training.synonyms])):
             return model
 
         def write(folder: Path) -> None:
@@ -84,4 +86,4 @@ class Pretraining:
 
         key = [self._key("reranker", "retrieval", "decision"), training.model_dump(exclude={"epochs"})]
         folder = cached(self.cache, "reranker", key, write, model=config.reranker.model)
-        return CrossEncoder(folder, max_length=config.reranker.max_length)
+        return load_reranker(folder, config)

@@ -30,7 +30,9 @@ def shortlists(linker: Linker, examples: Sequence[Example]) -> list[Shortlist]:
             if right.any() and not right[rows].any():
                 rows = numpy.append(rows[:-1], next(row for row in ranked(logits) if right[row]))
             pairs = [linker.pair(example.case, row) for row in rows]
-            found[example.case.mention.text.lower(), example.gold] = Shortlist(pairs, right[rows])
+            found[example.case.mention.text.lower(), example.gold, example.case.lookup.hidden.bag] = (
+                Shortlist(pairs, right[rows])
+            )
     return list(found.values())
 
 
@@ -62,7 +64,9 @@ def train_reranker(
 ) -> None:
     """Learn to choose from each list, or, `pairwise`, to judge each pair alone as Ji et al. do."""
     if pairwise:
-        lists = [Shortlist([pair], right[n : n + 1]) for pairs, right in lists for n, pair in enumerate(pairs)]
+        lists = [
+            Shortlist([pair], right[n : n + 1]) for pairs, right in lists for n, pair in enumerate(pairs)
+        ]
 
     def loss(batch: list[Shortlist]) -> torch.Tensor:
         logits = model([pair for pairs, _ in batch for pair in pairs], max_pieces=384)

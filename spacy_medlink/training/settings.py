@@ -23,20 +23,22 @@ class AdaptationSettings(Section):
 class RerankerTrainingSettings(Section):
     #: How many of the terminology's synonyms it learns from, before any corpus.
     synonyms: int = Field(default=2000, ge=0)
-    epochs: int = Field(default=1, ge=0)
+    epochs: int = Field(default=2, ge=0)
     #: In pairs.
     batch_size: int = Field(default=48, ge=1)
-    learn_rate: float = Field(default=1e-4, gt=0)
+    learn_rate: float = Field(default=2e-4, gt=0)
 
 
 class TrainingSettings(Section):
     seed: int = 0
     #: The share of training documents that stands in for a missing development corpus.
     held_out: float = Field(default=0.15, gt=0, lt=1)
+    #: With this many training mentions or more, the stages on the terminology alone are skipped.
+    pretrain_below: int = Field(default=2000, ge=0)
     index_dev: bool = False
     objective: Literal["accuracy", "macro_iou"] = "accuracy"
     #: The least share of mentions that are expected to have no concept.
-    nil_share: float = Field(default=0.1, ge=0, lt=1)
+    nil_share: float = Field(default=0.02, ge=0, lt=1)
 
 
 class Config(LinkerSettings):

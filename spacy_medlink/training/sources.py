@@ -35,7 +35,9 @@ def read_synonyms(path: Path | None, terminology: Terminology) -> list[Entry]:
     entries = []
     for number, concept_id, name in read_pairs(path) if path else ():
         if (position := terminology.find(concept_id)) is None:
-            raise bad_file(str(path), f"the first column is not the id of a concept in {terminology.name}", number)
+            raise bad_file(
+                str(path), f"the first column is not the id of a concept in {terminology.name}", number
+            )
         entries.append(Entry(name, (position,), SYNONYM))
     return entries
 
@@ -56,7 +58,9 @@ def read_corpus(paths: Sequence[Path], terminology: Terminology) -> list[Documen
             problem = f"left out the {len(found):,} mentions labelled {label}, whose ids are"
             warnings.warn(f"{files}: {problem} not in {terminology.name}", stacklevel=2)
     if lost := sum(found.count(False) for label, found in known.items() if label not in foreign):
-        warnings.warn(f"{files}: {lost:,} mentions count as NIL; their ids are not in {terminology.name}", stacklevel=2)
+        warnings.warn(
+            f"{files}: {lost:,} mentions count as NIL; their ids are not in {terminology.name}", stacklevel=2
+        )
     return [replace(d, mentions=[m for m in d.mentions if m.label not in foreign]) for d in documents]
 
 

@@ -48,7 +48,9 @@ def _terminology_file(source: str | Path) -> bytes:
 def hpo() -> Dataset:
     """Sized to finish within ten minutes on two cores."""
     terminology = read_terminology(HPO)
-    train, dev, test = (synthetic.read_notes(Path("data") / f"notes_{p}.txt") for p in ("train", "dev", "test"))
+    train, dev, test = (
+        synthetic.read_notes(Path("data") / f"notes_{p}.txt") for p in ("train", "dev", "test")
+    )
     return Dataset(
         _terminology_file(HPO),
         train,
@@ -73,7 +75,9 @@ def ncbi(data_dir: str) -> Dataset:
     folder = Path(data_dir or "assets").expanduser()
     if not (folder / "medic.txt").exists() and (not data_dir or (folder / "ncbi").is_dir()):
         folder /= "ncbi"
-    addresses = {f"NCBI{part}set_corpus.txt": NCBI_CORPUS.format(part) for part in ("train", "develop", "test")}
+    addresses = {
+        f"NCBI{part}set_corpus.txt": NCBI_CORPUS.format(part) for part in ("train", "develop", "test")
+    }
     if not data_dir:
         for name, address in (addresses | {"medic.txt": MEDIC}).items():
             download(address, folder / name)
@@ -96,7 +100,9 @@ def own(terminology: str, train: str, dev: str, test: str) -> Dataset:
         if part not in documents:
             documents["train"], documents[part] = hold_out(documents["train"], HELD_OUT, seed=0)
             if not all(any(document.mentions for document in documents[k]) for k in ("train", part)):
-                raise MedlinkError(f"{train}: too few annotated documents to spare a {part} set; set vars.{part}")
+                raise MedlinkError(
+                    f"{train}: too few annotated documents to spare a {part} set; set vars.{part}"
+                )
     return Dataset(_terminology_file(terminology), documents["train"], documents["dev"], documents["test"])
 
 

@@ -22,7 +22,12 @@ def _config(chosen: str, default: str, changes: dict[str, Any]) -> str:
     """The user's config as it is, or else the default with the data set's changes."""
     if chosen:
         return read_text(Path(chosen).expanduser())
-    return Config().from_str(read_text(Path(default)), interpolate=False).merge(changes).to_str(interpolate=False)
+    return (
+        Config()
+        .from_str(read_text(Path(default)), interpolate=False)
+        .merge(changes)
+        .to_str(interpolate=False)
+    )
 
 
 def convert(
@@ -53,9 +58,11 @@ def convert(
             (draft / name).write_text(text, encoding="utf-8", newline="")
         for part, documents in {"train": data.train, "dev": data.dev, "test": data.test}.items():
             jsonl.write(documents, draft / f"{part}.jsonl")
-            print(f"{part}: {len(documents):,} documents, {sum(len(d.mentions) for d in documents):,} mentions")
+            print(
+                f"{part}: {len(documents):,} documents, {sum(len(d.mentions) for d in documents):,} mentions"
+            )
         # A few written notes would be lost among the generated ones.
         written = data.train * (3 if data.generated else 1)
         for part, documents in {"train": written + data.generated, "dev": data.dev}.items():
             if changed := docbin.write(documents, draft / f"{part}.spacy", spacy.blank("en")):
-                print(f"{part}: for the tagger, {changed:,} mentions grew to whole tokens or gave way to longer ones")
+                print(f"{part}: for the tagger, {changed:,} mentions inside tokens or others were adjusted")

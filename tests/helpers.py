@@ -1,0 +1,53 @@
+import json
+from pathlib import Path
+
+import spacy
+
+from spacy_medlink.cli.main import main
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+TERMS, NOTES = DATA / "terms.obo", DATA / "notes.pubtator"
+
+
+def pipeline(**config):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("medlink_ruler")
+    nlp.add_pipe("medlink", config={"terminology": str(TERMS), **config})
+    return nlp
+
+
+def marked(nlp, text, label="Finding"):
+    """A Doc whose entities are the parts of `text` between asterisks."""
+    parts = text.split("*")
+    doc = nlp.make_doc("".join(parts))
+    ends = [len("".join(parts[: n + 1])) for n in range(len(parts))]
+    doc.ents = [doc.char_span(ends[n - 1], ends[n], label) for n in range(1, len(parts), 2)]
+    return doc
+
+
+def link(nlp, text, label="Finding"):
+    """The marked spans of `text`, linked."""
+    return nlp.get_pipe("medlink")(marked(nlp, text, label)).ents
+
+
+def ids(spans):
+    return [span._.concept_id for span in spans]
+
+
+def everything(doc):
+    names = ("concept_id", "concept_ids", "concept_name", "concept_score", "concept_candidates")
+    return [(span.text, span.kb_id_, *(span._.get(name) for name in names)) for span in doc.ents]
+
+
+def medlink(*arguments, status=0):
+    assert main([str(argument) for argument in arguments]) == status
+
+
+def read_records(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def write_records(path, *records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
+    return path

@@ -1,0 +1,93 @@
+import pytest
+import spacy
+from helpers import DATA, NOTES, TERMS, ids, medlink, read_records, write_records
+
+
+def test_annotate_several_inputs_in_order(built, tmp_path):
+    (tmp_path / "note.txt").write_bytes("😀\r\nfits".encode())
+    (tmp_path / "empty.txt").touch()
+    lines = write_records(tmp_path / "more.jsonl", {"id": "a", "text": ""}, {"id": "b", "text": "high BP"})
+    medlink("annotate", built, tmp_path / "note.txt", tmp_path / "empty.txt", lines, "-o", tmp_path / "out")
+    records = read_records(tmp_path / "out")
+    assert [(r["id"], len(r["entities"])) for r in records] == [("note", 1), ("empty", 0), ("a", 0), ("b", 1)]
+    assert records[0]["entities"][0] == {
+        "start": 3,
+        "end": 7,
+        "text": "fits",
+        "label": "Finding",
+        "concept_id": "T:02",
+        "concept_ids": ["T:02"],
+        "concept_name": "Seizure",
+        "score": pytest.approx(0.9, abs=0.1),
+    }
+
+
+@pytest.mark.parametrize("n_process", [1, 2])
+def test_gold_spans_keep_their_offsets_and_hide_their_ids(built, tmp_path, n_process):
+    places = [(14, 29), (20, 29), (4, 13)]
+    entities = [{"start": start, "end": end, "concept_id": "T:24"} for start, end in places]
+    notes = write_records(
+        tmp_path / "in", {"text": "postpneumonia lower back pain, fits", "entities": entities}
+    )
+    medlink("annotate", built, notes, "--gold-spans", "--n-process", n_process, "-o", tmp_path / "out")
+    (record,) = read_records(tmp_path / "out")
+    assert [(e["start"], e["end"]) for e in record["entities"]] == places
+    assert [e["concept_id"] for e in record["entities"]] == ["T:19", "T:18", "T:17"]
+
+
+def test_a_bad_line_leaves_the_earlier_output_whole(built, tmp_path, capsys):
+    (tmp_path / "in.jsonl").write_text('{"text": "fits"}\n' * 200 + "{secret\n")
+    (tmp_path / "out").write_text("earlier")
+    medlink("annotate", built, tmp_path / "in.jsonl", "-o", tmp_path / "out", status=1)
+    (message,) = capsys.readouterr().err.splitlines()
+    assert "in.jsonl, line 201: not valid JSON" in message
+    assert {path.name for path in tmp_path.iterdir()} == {"in.jsonl", "out"}
+    assert (tmp_path / "out").read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["build", "absent.obo"], "absent.obo: no such file"),
+        (["build", TERMS, "--set", "encoder.model=./no/such/model"], "cannot load this model"),
+        (["build", TERMS, "--set", "encoder.size=3"], "encoder.size: no such setting"),
+        (
+            ["build", TERMS, "--set", "retrieval.dense=many"],
+            "retrieval.dense: Input should be a valid integer",
+        ),
+        (["build", TERMS, "--config", NOTES], "notes.pubtator: not a valid config file"),
+        (["build", DATA / "medic.txt", "--train", NOTES], "hardly any mention has the id of a concept"),
+        (["train", TERMS, "--synonyms", DATA / "ctd.tsv"], "ctd.tsv, line 5: expected 2 columns"),
+        (["annotate", DATA, NOTES], "not a pipeline"),
+        (["annotate", DATA, TERMS, "--gold-spans"], "not an annotated corpus"),
+        (["evaluate", DATA, NOTES, "--label", "Drug"], "the corpus has only Finding"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_output(tmp_path, capsys, arguments, message):
+    medlink(*arguments, "--output", tmp_path / "out", status=1)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_outputs_never_replace_the_users_files(built, tmp_path):
+    (note := tmp_path / "note.txt").write_text("fits")
+    medlink("build", TERMS, "--output", tmp_path, status=1)
+    medlink("annotate", built, note, "--output", note, status=1)
+    assert note.read_text() == "fits"
+
+
+def test_a_document_past_the_limit(built, tmp_path, capsys):
+    (tmp_path / "big.txt").write_text("a " * 500_001)
+    medlink("annotate", built, tmp_path / "big.txt", "-o", tmp_path / "out", status=1)
+    assert "document big has 1,000,002 characters" in capsys.readouterr().err
+
+
+def test_build_leaves_out_the_labels_of_another_terminology(tmp_path, tiny_model, capsys):
+    (tmp_path / "notes").write_text(
+        "1|t|aspirin fits\n1\t0\t7\taspirin\tDrug\tX:1\n1\t8\t12\tfits\tSign\tT:92\n"
+    )
+    model = f"encoder.model={tiny_model}"
+    medlink("build", TERMS, "--train", tmp_path / "notes", "-o", tmp_path / "out", "--set", model)
+    assert "left out the 1 mentions labelled Drug" in capsys.readouterr().err
+    assert ids(spacy.load(tmp_path / "out")("aspirin for fits").ents) == ["T:02"]
