@@ -66,7 +66,8 @@ def test_presets_with_a_stand_in_model(preset, tiny_model, tmp_path):
 
 
 def test_training_from_a_terminology_alone(tiny_model, tmp_path, capsys):
-    medlink("train", TERMS, "--set", f"encoder.model={tiny_model}", "-o", tmp_path / "out")
+    settings = ["--set", f"encoder.model={tiny_model}", "--set", "adaptation.steps=3"]
+    medlink("train", TERMS, *settings, "-o", tmp_path / "out")
     assert "held-out synonyms" in capsys.readouterr().out
     assert ids(spacy.load(tmp_path / "out")("convulsions").ents) == ["T:02"]
 
@@ -84,7 +85,7 @@ def test_training_keeps_notes_out_of_the_cache(tiny_model, tmp_path, monkeypatch
 
 
 def test_adaptation_draws_synonyms_together(configured, tiny_model, cache):
-    config = configured("adaptation.epochs=60", "adaptation.learn_rate=0.003")
+    config = configured("adaptation.steps=60", "adaptation.epochs=200", "adaptation.learn_rate=0.003")
     terminology = read_terminology(TERMS)
     owners, phrases = zip(*((c.id, Phrase(name)) for c in terminology for name in c.names), strict=True)
 

@@ -65,4 +65,5 @@ def load_linker(path: Path) -> Linker:
 
 def _concept(record: dict) -> Concept:
     lists: dict[str, Any] = {key: tuple(record[key]) for key in ("names", "alt_ids", "parents")}
-    return Concept(**record | lists | {"relations": tuple(map(tuple, record["relations"]))})
+    lists["relations"] = tuple(map(tuple, record["relations"]))
+    return Concept(**record | lists)

@@ -72,8 +72,7 @@ def train_linker(config: Config, sources: Sources, cache: Path) -> tuple[Linker,
     indexed = train + dev if training.index_dev or not sources.dev else train
     dev_numbers = frozenset(range(len(train), len(train) + len(dev)))
 
-    small = sum(len(document.mentions) for document in train) < training.pretrain_below
-    pretraining = Pretraining(config, sources.terminology, cache, enabled=small)
+    pretraining = Pretraining(config, sources.terminology, cache)
     reranker = pretraining.reranker() if config.reranks else None
     linker = _index(config, sources, indexed, cache, pretraining.encoder())
     examples = _left_out(linker, train, range(len(train)), dev_numbers)

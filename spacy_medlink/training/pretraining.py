@@ -29,8 +29,6 @@ class Pretraining:
     config: Config
     terminology: Terminology
     cache: Path
-    #: If not, the models are handed out as they were published.
-    enabled: bool = True
 
     def __post_init__(self) -> None:
         # Entries are numbered as in the finished linker, whose own begin with the terminology's.
@@ -53,7 +51,7 @@ class Pretraining:
     @cached_property
     def _encoder_source(self) -> str | Path:
         config = self.config
-        if not (self.enabled and config.retrieval.dense and config.adaptation.steps):
+        if not (config.retrieval.dense and config.adaptation.steps):
             return config.encoder.model
 
         def write(folder: Path) -> None:
@@ -73,7 +71,7 @@ class Pretraining:
         config, training = self.config, self.config.reranker_training
         torch.manual_seed(config.training.seed)
         model = load_reranker(config.reranker.model or config.encoder.model, config)
-        if not (self.enabled and (synonyms := self._synonyms[: training.synonyms])):
+        if not (synonyms := self._synonyms[: training.synonyms]):
             return model
 
         def write(folder: Path) -> None:

@@ -14,7 +14,7 @@ from ..linking.settings import LinkerSettings, Section
 
 
 class AdaptationSettings(Section):
-    steps: int = Field(default=500, ge=0)
+    steps: int = Field(default=0, ge=0)
     epochs: int = Field(default=3, ge=1)
     batch_size: int = Field(default=128, ge=4)
     learn_rate: float = Field(default=2e-4, gt=0)
@@ -33,8 +33,6 @@ class TrainingSettings(Section):
     seed: int = 0
     #: The share of training documents that stands in for a missing development corpus.
     held_out: float = Field(default=0.15, gt=0, lt=1)
-    #: With this many training mentions or more, the stages on the terminology alone are skipped.
-    pretrain_below: int = Field(default=2000, ge=0)
     index_dev: bool = False
     objective: Literal["accuracy", "macro_iou"] = "accuracy"
     #: The least share of mentions that are expected to have no concept.
