@@ -16,16 +16,20 @@ from spacy_medlink.training.linker import train_linker
 from spacy_medlink.training.settings import read_config
 from spacy_medlink.training.sources import Sources, read_corpus
 
-EVIDENCE = ("words", "training", "numbers", "hierarchy", "document", "context")
+EVIDENCE = ("words", "training", "numbers", "document", "context")
 VARIANTS = {
     "baseline": [],
     "retrieval-alone": ["decision.score=retrieval"],
     "no-abbreviations": ["rewriting.abbreviations=[]"],
-    **{f"no-{step}": [f"rewriting.{step}=false"] for step in ("spelling", "numbers", "stemming", "composites")},
+    **{
+        f"no-{step}": [f"rewriting.{step}=false"]
+        for step in ("spelling", "numbers", "stemming", "composites")
+    },
     "no-dense": ["retrieval.dense=0"],
     "no-bm25": ["retrieval.bm25=0"],
     "no-training-mentions": ["retrieval.training_mentions=false"],
-    **{f"no-{group}-evidence": [f'decision.without=["{group}"]'] for group in EVIDENCE},
+    **{f"no-{group}-evidence": [f'decision.without=["hierarchy","{group}"]'] for group in EVIDENCE},
+    "hierarchy-evidence": ["decision.without=[]"],
     "reranker": ["reranker.enabled=true"],
     "reranker-without-pretraining": ["reranker.enabled=true", "reranker_training.synonyms=0"],
     "adapted-encoder": ["adaptation.steps=500"],
@@ -36,14 +40,18 @@ VARIANTS = {
 
 def main(source: str, train: str, dev: str, *names: str) -> None:
     terminology = read_terminology(source)
-    sources = Sources(terminology, read_corpus([Path(train)], terminology), read_corpus([Path(dev)], terminology))
+    sources = Sources(
+        terminology, read_corpus([Path(train)], terminology), read_corpus([Path(dev)], terminology)
+    )
     print("| Variant | Accuracy | All ids | Unseen |\n|---|---|---|---|")
     for name in names or VARIANTS:
         config = read_config(None, ["reranker.enabled=false", *VARIANTS[name]])
         nlp = new_pipeline(linker=train_linker(config, sources, default_cache())[0])
         linker_of(nlp).threshold = 0
         scores = evaluate(nlp, sources.dev, ["gold_spans"]).scores["gold_spans"]
-        print("| {} | {accuracy} | {accuracy_all_ids} | {accuracy_unseen} |".format(name, **scores), flush=True)
+        print(
+            "| {} | {accuracy} | {accuracy_all_ids} | {accuracy_unseen} |".format(name, **scores), flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from spacy_medlink.linking.evidence import COLUMNS
 from spacy_medlink.linking.knowledge import Hidden, training_entries
 from spacy_medlink.linking.linker import Linker
 from spacy_medlink.linking.rewriting import Rewriter
-from spacy_medlink.linking.settings import LinkerSettings
+from spacy_medlink.linking.settings import DecisionSettings, LinkerSettings
 from spacy_medlink.store import default_cache
 from spacy_medlink.terminology import read_terminology
 from spacy_medlink.training.calibration import weight_choices
@@ -28,7 +28,7 @@ PRIOR = {"bias": -10, "dense": 5, "similarity": 3, "trained": 1, "trained_nil": 
 
 
 def main(corpus: Path, sources: list[str]) -> None:
-    settings, choices = LinkerSettings(), []
+    settings, choices = LinkerSettings(decision=DecisionSettings(without=())), []
     for source in sources:
         rewriter = Rewriter(settings.rewriting, read_terminology(source))
         documents = read_corpus([corpus], rewriter.terminology)

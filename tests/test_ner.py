@@ -6,7 +6,7 @@ import spacy
 from helpers import marked
 
 from spacy_medlink import MedlinkError
-from spacy_medlink.models.tagger import decode, windows
+from spacy_medlink.models.tagger import confidence, decode, windows
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +27,11 @@ def test_decoding_never_starts_inside_a_span():
     outside, begin, inside = [1, 0, 0], [0, 1, 0], [0, 0.5, 1]
     scores = numpy.array([inside, inside, outside, begin, begin, inside])
     assert decode(scores) == [(0, 2, 0), (3, 4, 0), (4, 6, 0)]
+
+
+def test_confidence_counts_both_ends_of_a_span():
+    probabilities = numpy.array([[0.2, 0.8, 0], [0.5, 0, 0.5], [0.75, 0, 0.25]])
+    assert confidence(probabilities, 0, 2, 0) == pytest.approx(0.8 * 0.5 * 0.75)
 
 
 def test_a_document_far_longer_than_the_model_reads(tagger):

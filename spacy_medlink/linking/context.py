@@ -16,6 +16,8 @@ from .rewriting import Rewritten
 
 #: How many of a concept's training sentences are compared with a mention's.
 MAX_EXAMPLES = 8
+#: How many vectors of concepts' descriptions are kept between batches.
+MAX_REMEMBERED = 20_000
 
 
 def add_document_evidence(
@@ -59,13 +61,17 @@ def add_sentence_evidence(
             comparisons.append((found, rows, _sentence(mention.left, mention.text, mention.right), senses))
     if not comparisons or kb.dense is None:
         return
-    texts = {own for _, _, own, _ in comparisons} | {
-        t for *_, senses in comparisons for s in senses for t in s
-    }
-    ordered = sorted(texts)
-    vectors = dict(zip(ordered, kb.dense.encoder.encode([Phrase(text) for text in ordered]), strict=True))
+    if len(kb.description_vectors) > MAX_REMEMBERED:
+        kb.description_vectors = {}
+    known, encoder = kb.description_vectors, kb.dense.encoder
+    new = sorted(
+        {text for *_, senses in comparisons for sense in senses for text in sense if text not in known}
+    )
+    known.update(zip(new, encoder.encode([Phrase(text) for text in new]), strict=True))
+    owns = sorted({own for _, _, own, _ in comparisons})
+    vectors = dict(zip(owns, encoder.encode([Phrase(text) for text in owns]), strict=True))
     for found, rows, own, senses in comparisons:
-        fit = numpy.array([max(vectors[own] @ vectors[text] for text in sense) for sense in senses])
+        fit = numpy.array([max(vectors[own] @ known[text] for text in sense) for sense in senses])
         found.column("context")[rows] = fit - fit.max()
 
 

@@ -125,6 +125,8 @@ class KnowledgeBase:
         self.by_concept = _group(self.concepts.tolist(), len(terminology))
         self.by_word_row = _group(self.word_rows.tolist(), len(self.bags))
         self.by_dense_row = _group(dense.rows.tolist(), dense.rows.max() + 1) if dense else []
+        #: Filled as `context.add_sentence_evidence` needs them.
+        self.description_vectors: dict[str, numpy.ndarray] = {}
 
     def bag(self, text: str) -> Terms:
         return tuple(sorted(self.normaliser.terms(text)))

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+Evidence = Literal["words", "training", "numbers", "hierarchy", "document", "context"]
 
 
 class Section(BaseModel):
@@ -53,7 +54,7 @@ class DecisionSettings(Section):
     #: "calibrated", or a paper's own score: the cross-encoder's probability or the retrieval score.
     score: Literal["calibrated", "reranker", "retrieval"] = "calibrated"
     #: Groups of evidence to leave out.
-    without: tuple[Literal["words", "training", "numbers", "hierarchy", "document", "context"], ...] = ()
+    without: tuple[Evidence, ...] = ("hierarchy",)
 
 
 class LinkerSettings(Section):

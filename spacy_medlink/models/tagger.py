@@ -54,6 +54,13 @@ def windows(pieces: Sequence[int], size: int, overlap: int) -> Iterator[Window]:
         start, kept = following, middle
 
 
+def confidence(probabilities: numpy.ndarray, start: int, end: int, label: int) -> float:
+    """The probability that a span begins, goes on and ends just there."""
+    begin, inside = 2 * label + 1, 2 * label + 2
+    ends = 1 - probabilities[end, inside] if end < len(probabilities) else 1
+    return float(probabilities[start, begin] * probabilities[start + 1 : end, inside].prod() * ends)
+
+
 def decode(scores: numpy.ndarray) -> list[tuple[int, int, int]]:
     """The (start, end, label) spans of the best valid tag sequence, by Viterbi's algorithm.
 

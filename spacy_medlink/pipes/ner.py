@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy
+from scipy.special import softmax
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.scorer import get_ner_prf
@@ -15,7 +16,7 @@ from thinc.types import Floats1d
 
 from ..errors import MedlinkError
 from ..models.runtime import length_batches, limit_worker_threads, loading, reduced_precision
-from ..models.tagger import Window, decode, windows
+from ..models.tagger import Window, confidence, decode, windows
 from .spans import add_entities
 
 DEFAULT_MODEL = {
@@ -30,11 +31,13 @@ _UNKNOWN_TAG = -1
 @Language.factory(
     "medlink_ner",
     assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
-    default_config={"model": DEFAULT_MODEL, "window": 160, "overlap": 32},
+    default_config={"model": DEFAULT_MODEL, "window": 160, "overlap": 32, "threshold": 0.5},
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
-def make_ner(nlp: Language, name: str, model: Model, window: int, overlap: int) -> "MentionTagger":
-    return MentionTagger(nlp.vocab, model, name, window=window, overlap=overlap)
+def make_ner(
+    nlp: Language, name: str, model: Model, window: int, overlap: int, threshold: float
+) -> "MentionTagger":
+    return MentionTagger(nlp.vocab, model, name, window=window, overlap=overlap, threshold=threshold)
 
 
 class _Passage(NamedTuple):
@@ -54,12 +57,15 @@ def _words(doc: Doc) -> list[int]:
 class MentionTagger(TrainablePipe):
     """BIO tagging in overlapping windows of `window` word pieces. Earlier entities are kept."""
 
-    def __init__(self, vocab: Vocab, model: Model, name: str, *, window: int, overlap: int) -> None:
+    def __init__(
+        self, vocab: Vocab, model: Model, name: str, *, window: int, overlap: int, threshold: float
+    ) -> None:
         if not 0 <= overlap < window:
             raise MedlinkError(f"{name}: overlap ({overlap}) must be from 0 to less than window ({window})")
         self.vocab = vocab
         self.model = model
         self.name = name
+        self.threshold = threshold
         self.cfg: dict[str, Any] = {"labels": [], "window": window, "overlap": overlap}
         self.scorer = _score
 
@@ -122,8 +128,8 @@ class MentionTagger(TrainablePipe):
 
     def set_annotations(self, docs: Sequence[Doc], scores: list[numpy.ndarray]) -> None:
         for doc, rows in zip(docs, scores, strict=True):
-            words = _words(doc)
-            found = decode(rows)
+            words, probabilities = _words(doc), softmax(rows, axis=1)
+            found = [span for span in decode(rows) if confidence(probabilities, *span) >= self.threshold]
             add_entities(doc, [Span(doc, words[a], words[b - 1] + 1, self.labels[n]) for a, b, n in found])
 
     def update(

@@ -31,6 +31,9 @@ class Pretraining:
     cache: Path
 
     def __post_init__(self) -> None:
+        # So that trying out `decision.without` does not repeat these stages.
+        decision = self.config.decision.model_copy(update={"without": ()})
+        self.config = self.config.model_copy(update={"decision": decision})
         # Entries are numbered as in the finished linker, whose own begin with the terminology's.
         entries = list(terminology_entries(self.terminology, self.config.retrieval.pseudo_sentences))
         self._names = KnowledgeBase(self.terminology, entries, None, self.config)

@@ -66,7 +66,7 @@ def hpo() -> Dataset:
                 "optimizer": {"learn_rate": {"warmup_steps": 20}},
             }
         },
-        linker={"adaptation": {"steps": 50}, "reranker_training": {"synonyms": 400}},
+        linker={"reranker_training": {"synonyms": 400}},
     )
 
 
