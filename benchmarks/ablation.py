@@ -2,7 +2,7 @@
 
 python benchmarks/ablation.py TERMINOLOGY TRAIN DEV [VARIANT ...]
 
-All variants but those that name the reranker are trained without it, which takes about a minute each.
+The baseline has all evidence and no reranker. A variant that keeps its index takes about a minute.
 """
 
 import sys
@@ -16,7 +16,7 @@ from spacy_medlink.training.linker import train_linker
 from spacy_medlink.training.settings import read_config
 from spacy_medlink.training.sources import Sources, read_corpus
 
-EVIDENCE = ("words", "training", "numbers", "document", "context")
+EVIDENCE = ("words", "training", "numbers", "hierarchy", "document", "context")
 VARIANTS = {
     "baseline": [],
     "retrieval-alone": ["decision.score=retrieval"],
@@ -28,8 +28,7 @@ VARIANTS = {
     "no-dense": ["retrieval.dense=0"],
     "no-bm25": ["retrieval.bm25=0"],
     "no-training-mentions": ["retrieval.training_mentions=false"],
-    **{f"no-{group}-evidence": [f'decision.without=["hierarchy","{group}"]'] for group in EVIDENCE},
-    "hierarchy-evidence": ["decision.without=[]"],
+    **{f"no-{group}-evidence": [f'decision.without=["{group}"]'] for group in EVIDENCE},
     "reranker": ["reranker.enabled=true"],
     "reranker-without-pretraining": ["reranker.enabled=true", "reranker_training.synonyms=0"],
     "adapted-encoder": ["adaptation.steps=500"],
@@ -45,7 +44,7 @@ def main(source: str, train: str, dev: str, *names: str) -> None:
     )
     print("| Variant | Accuracy | All ids | Unseen |\n|---|---|---|---|")
     for name in names or VARIANTS:
-        config = read_config(None, ["reranker.enabled=false", *VARIANTS[name]])
+        config = read_config(None, ["reranker.enabled=false", "decision.without=[]", *VARIANTS[name]])
         nlp = new_pipeline(linker=train_linker(config, sources, default_cache())[0])
         linker_of(nlp).threshold = 0
         scores = evaluate(nlp, sources.dev, ["gold_spans"]).scores["gold_spans"]

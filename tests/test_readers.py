@@ -65,6 +65,16 @@ def test_pubtator_with_composite_and_nil_mentions():
     assert documents[0].text.startswith("Wound check. There is")
 
 
+def test_pubtator_with_spaces_at_the_ends_of_lines(tmp_path):
+    (tmp_path / "notes").write_text(NOTES.read_text().replace("\n", "  \n"))
+    assert read_annotated([tmp_path / "notes"]) == read_annotated([NOTES])
+
+
+def test_ctd_columns_in_another_order(tmp_path):
+    (tmp_path / "table").write_text("Disease ID;Synonyms;Disease Name\nD1;Podagra;Gout\n")
+    assert read_terminology(tmp_path / "table").concepts == [Concept("D1", ("Gout", "Podagra"), "Disease")]
+
+
 def test_jsonl_round_trip(tmp_path):
     jsonl.write(read_annotated([NOTES]), tmp_path / "notes")
     assert read_annotated([tmp_path / "notes"]) == read_annotated([NOTES])
@@ -93,7 +103,13 @@ def test_files_as_people_save_them(tmp_path, name, saved):
 
 
 @pytest.mark.parametrize(
-    "text", ["HTN\thigh, blood", 'short form,long form\nHTN,"high, blood"', "HTN;high, blood\n;"]
+    "text",
+    [
+        "HTN\thigh, blood",
+        'short form,long form\nHTN,"high, blood"',
+        "HTN;high, blood\n;",
+        "Note;Long form;Abbreviation\nrare;high, blood;HTN",
+    ],
 )
 def test_pairs_with_any_separator(tmp_path, text):
     (tmp_path / "list").write_text(text)

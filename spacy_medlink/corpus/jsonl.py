@@ -58,13 +58,18 @@ def _document(record: Any, default_id: str) -> Document:
 
 
 def _mention(entity: Any) -> Mention:
-    if not isinstance(entity, dict) or any(type(entity.get(key)) is not int for key in ("start", "end")):
+    if not isinstance(entity, dict) or not all(_is_whole(entity.get(key)) for key in ("start", "end")):
         raise ValueError('an entity needs whole numbers as "start" and "end"')
     ids = entity.get("concept_ids") or [entity.get("concept_id")]
     if not isinstance(ids, list):
         raise ValueError('"concept_ids" must be a list')
     concept_ids = tuple(_identifier(i) for i in ids if i not in (None, ""))
-    return Mention(entity["start"], entity["end"], str(entity.get("label") or DEFAULT_LABEL), concept_ids)
+    label = str(entity.get("label") or DEFAULT_LABEL)
+    return Mention(int(entity["start"]), int(entity["end"]), label, concept_ids)
+
+
+def _is_whole(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and value.is_integer())
 
 
 def _identifier(value: Any) -> str:

@@ -18,6 +18,7 @@ def recognise(head: list[str]) -> bool:
 
 def read(path: Path) -> Iterator[Document]:
     document: Document | None = None
+    trimmed = ""
     for number, line in read_lines(path):
         if passage := _PASSAGE.match(line):
             document_id, kind, text = passage.groups()
@@ -25,8 +26,10 @@ def read(path: Path) -> Iterator[Document]:
                 if document:
                     yield document
                 document = Document(document_id, text)
+                trimmed = text.rstrip()
             elif document and document.id == document_id:
                 document.text += " " + text
+                trimmed += " " + text.rstrip()
             else:
                 raise bad_file(path, "an abstract that does not follow its title line (id|t|title)", number)
         elif not line.startswith("#"):
@@ -36,17 +39,21 @@ def read(path: Path) -> Iterator[Document]:
                 raise bad_file(path, cause, number)
             is_relation = fields[1][:1].isalpha() and not any(fields[5:])
             if not is_relation:
-                document.mentions.append(_mention(fields, document, path, number))
+                document.mentions.append(_mention(fields, document, trimmed, path, number))
     if document:
         yield document
 
 
-def _mention(fields: list[str], document: Document, path: Path, number: int) -> Mention:
+def _mention(fields: list[str], document: Document, trimmed: str, path: Path, number: int) -> Mention:
+    """If the offsets do not count the spaces at the ends of lines, the document's text becomes `trimmed`."""
     if len(fields) < 5 or not (fields[1].isdecimal() and fields[2].isdecimal()):
         raise bad_file(path, "a mention needs the columns id, start, end, text, type, concept ids", number)
     ids = [part.strip() for part in re.split(r"[|+]", fields[5])] if len(fields) > 5 else []
     concept_ids = tuple(dict.fromkeys(i for i in ids if i not in _NO_CONCEPT))
     mention = Mention(int(fields[1]), int(fields[2]), fields[4], concept_ids)
     if problem := document.offset_problem(mention, fields[3]):
-        raise bad_file(path, problem, number)
+        fits = not Document("", trimmed).offset_problem(mention, fields[3])
+        if not fits or any(document.text_of(m) != trimmed[m.start : m.end] for m in document.mentions):
+            raise bad_file(path, problem, number)
+        document.text = trimmed
     return mention

@@ -103,10 +103,12 @@ def measure(corpus: Sequence[Judged], gold_spans: bool, seen: set[str]) -> dict[
     names = [*per_document[0], "macro_iou"]
     table = numpy.array([list(counts.values()) for counts in per_document], dtype=float)
     overlaps = _overlaps(corpus)
+    has_nil = any(not mention.concept_ids for judged in corpus for mention in judged.document.mentions)
+    void = () if has_nil else ("nil_precision", "nil_f1")
 
     def scores(weights: numpy.ndarray) -> list[float | None]:
         totals = [*numpy.einsum("d,dsp->sp", weights, table), _iou_counts(overlaps, weights)]
-        return [_percent(*pair) for pair in totals]
+        return [None if n in void else _percent(*pair) for n, pair in zip(names, totals, strict=True)]
 
     rng, size = numpy.random.default_rng(0), len(corpus)
     draws = [scores(numpy.bincount(rng.integers(size, size=size), minlength=size)) for _ in range(RESAMPLES)]

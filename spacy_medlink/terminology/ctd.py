@@ -9,7 +9,7 @@ from ..errors import bad_file
 from ..files import read_lines
 from .concept import Concept, distinct_names
 
-_HEADER = re.compile(r'[#\s"]*DiseaseName[ "]*([\t,;])', re.IGNORECASE)
+_HEADER = re.compile(r'(?=.*Disease.?Name)(?=.*Disease.?ID)[#\w "-]+([\t,;])', re.IGNORECASE)
 
 
 def recognise(head: list[str]) -> bool:
@@ -26,16 +26,16 @@ def read(path: Path) -> Iterator[Concept]:
     columns: list[str] = []
     separator = "\t"
     for number, line in read_lines(path):
-        if header := _HEADER.match(line):
+        if not columns and (header := _HEADER.match(line)):
             separator = header[1]
-            columns = [cell.strip("# ").lower() for cell in _cells(line, separator)]
+            columns = [re.sub(r"[\W_]", "", cell).lower() for cell in _cells(line, separator)]
         elif columns and not line.lstrip('"').startswith("#") and line.strip(separator + ' "'):
             try:
                 cells = _cells(line, separator)
             except csv.Error as error:
                 raise bad_file(path, str(error), number) from None
             row = dict(zip(columns, cells, strict=False))
-            if any(cells[len(columns) :]) or not row.get("diseaseid") or not row["diseasename"]:
+            if any(cells[len(columns) :]) or not row.get("diseaseid") or not row.get("diseasename"):
                 cause = f"expected up to {len(columns)} columns, with a DiseaseName and a DiseaseID"
                 raise bad_file(path, cause, number)
             lists = {column: distinct_names(cell.split("|")) for column, cell in row.items()}

@@ -67,13 +67,18 @@ class HeldOut:
         return round(100 * sum(right) / max(len(right), 1), 2)
 
     def fit_threshold(self) -> None:
-        """Of equally good thresholds, the one nearest the default. Synonyms say nothing about it."""
+        """Of thresholds less than a mention from the best, the one nearest the default.
+
+        Synonyms say nothing about the threshold.
+        """
         if self.documents:
             links = self.links(rerank=True)
             by_iou = self.settings.objective == "macro_iou"
             quality = self._macro_iou(links) if by_iou else self._right_answers(links)
-            best = max(THRESHOLDS, key=lambda t: (round(quality(t), 6), -abs(t - DEFAULT_THRESHOLD)))
-            self.linker.decision.threshold = best
+            qualities = {threshold: quality(threshold) for threshold in THRESHOLDS}
+            enough = max(qualities.values()) - (0 if by_iou else 0.9)
+            good = [threshold for threshold in THRESHOLDS if qualities[threshold] >= enough]
+            self.linker.decision.threshold = min(good, key=lambda t: abs(t - DEFAULT_THRESHOLD))
 
     def _right_answers(self, links: list[Link]) -> Callable[[float], float]:
         scores = numpy.array([link.score for link in links])
