@@ -127,7 +127,7 @@ def test_a_reranker_is_kept_only_if_it_helps(configured, cache, sign):
     assert (linker.reranker is not None, numpy.sign(gain)) == ((True, 1) if sign > 0 else (False, 0))
 
 
-@pytest.mark.parametrize("objective", ["accuracy", "macro_iou"])
+@pytest.mark.parametrize("objective", ["accuracy", "macro_iou", "nil_f1"])
 def test_nil_mentions_raise_the_threshold(configured, cache, tmp_path, objective):
     config = configured(
         f"training.objective={objective}", "decision.score=retrieval", "retrieval.training_mentions=false"

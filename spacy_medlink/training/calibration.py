@@ -73,10 +73,14 @@ class HeldOut:
         """
         if self.documents:
             links = self.links(rerank=True)
-            by_iou = self.settings.objective == "macro_iou"
-            quality = self._macro_iou(links) if by_iou else self._right_answers(links)
+            objectives = {
+                "accuracy": self._right_answers,
+                "macro_iou": self._macro_iou,
+                "nil_f1": self._nil_f1,
+            }
+            quality = objectives[self.settings.objective](links)
             qualities = {threshold: quality(threshold) for threshold in THRESHOLDS}
-            enough = max(qualities.values()) - (0 if by_iou else 0.9)
+            enough = max(qualities.values()) - (0.9 if self.settings.objective == "accuracy" else 0)
             good = [threshold for threshold in THRESHOLDS if qualities[threshold] >= enough]
             self.linker.decision.threshold = min(good, key=lambda t: abs(t - DEFAULT_THRESHOLD))
 
@@ -85,6 +89,12 @@ class HeldOut:
         linked = numpy.array([e.weight * e.accepts(link) for e, link in zip(self.all, links, strict=True)])
         unlinked = numpy.array([example.weight * (not example.gold) for example in self.all])
         return lambda threshold: numpy.where(scores >= threshold, linked, unlinked).sum()
+
+    def _nil_f1(self, links: list[Link]) -> Callable[[float], float]:
+        scores = numpy.array([link.score for link in links])
+        weights = numpy.array([example.weight for example in self.all])
+        nil = weights * [not example.gold for example in self.all]
+        return lambda t: 2 * nil[scores < t].sum() / max(weights[scores < t].sum() + nil.sum(), 1e-9)
 
     def _macro_iou(self, links: list[Link]) -> Callable[[float], float]:
         terminology, remaining, corpus = self.linker.terminology, iter(links), []

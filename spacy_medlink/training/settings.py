@@ -34,7 +34,7 @@ class TrainingSettings(Section):
     #: The share of training documents that stands in for a missing development corpus.
     held_out: float = Field(default=0.15, gt=0, lt=1)
     index_dev: bool = False
-    objective: Literal["accuracy", "macro_iou"] = "accuracy"
+    objective: Literal["accuracy", "macro_iou", "nil_f1"] = "accuracy"
     #: The least share of mentions that are expected to have no concept.
     nil_share: float = Field(default=0.02, ge=0, lt=1)
 
