@@ -69,7 +69,9 @@ def test_training_from_a_terminology_alone(tiny_model, tmp_path, capsys):
     settings = ["--set", f"encoder.model={tiny_model}", "--set", "adaptation.steps=3"]
     medlink("train", TERMS, *settings, "-o", tmp_path / "out")
     assert "held-out synonyms" in capsys.readouterr().out
-    assert ids(spacy.load(tmp_path / "out")("convulsions").ents) == ["T:02"]
+    convulsions, cold = spacy.load(tmp_path / "out")("convulsions, cold").ents
+    assert convulsions._.concept_id == "T:02"
+    assert cold._.concept_candidates[0]["reranker"] is None
 
 
 def test_training_keeps_notes_out_of_the_cache(tiny_model, tmp_path, monkeypatch):

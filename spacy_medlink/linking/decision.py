@@ -70,6 +70,8 @@ class Decision:
     weights: dict[str, float] = field(default_factory=DEFAULT_WEIGHTS.copy)
     #: For a mention in doubt: the weights of the evidence's logit and the cross-encoder's, and a bias.
     fusion: tuple[float, ...] = (1.0, 0.0, 0.0)
+    #: Whether the cross-encoder is also asked about a mention that is a known name.
+    rerank_exact: bool = True
     threshold: float = DEFAULT_THRESHOLD
 
     def vector(self, without: tuple[str, ...]) -> numpy.ndarray:

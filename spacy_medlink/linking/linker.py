@@ -189,7 +189,10 @@ class Linker:
         scores = [numpy.full(len(case.candidates.concepts), numpy.nan) for case in cases]
         if self.reranker is not None:
             asked = [
-                (n, row) for n, c in enumerate(cases) for row in self.shortlist(self.logits(c.candidates))
+                (n, row)
+                for n, c in enumerate(cases)
+                if self.decision.rerank_exact or not c.candidates.exact.any()
+                for row in self.shortlist(self.logits(c.candidates))
             ]
             values = self.reranker.score([self.pair(cases[n], row) for n, row in asked])
             for (n, row), value in zip(asked, values, strict=True):

@@ -118,7 +118,9 @@ class HeldOut:
                 choices.append(Choice(columns, example.right, example.weight))
         neutral = numpy.array(Decision().fusion)
         fitted = fit_softmax(choices, neutral, PULL, [(0.1, None), (0, None), (None, None)])
-        for share in (1, 0.5, 0.25) if fitted[1] > 0 else ():
+        # Synonyms are what it was trained on, and flatter it: on real mentions half the say does better.
+        shares = (1, 0.5, 0.25) if self.documents else (0.5, 0.25)
+        for share in shares if fitted[1] > 0 else ():
             decision.fusion = tuple((neutral + share * (fitted - neutral)).round(4).tolist())
             self.fit_threshold()
             if all(self.accuracy(True, t) >= self.accuracy(False, t) for t in {0, decision.threshold}):

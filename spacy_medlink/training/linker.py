@@ -89,6 +89,8 @@ def train_linker(config: Config, sources: Sources, cache: Path) -> tuple[Linker,
             reranker, lists, settings, epochs=settings.epochs, pairwise=not calibrated, seed=training.seed
         )
         linker.reranker = reranker
+        # Held-out synonyms never match a name, so they cannot show that it helps on mentions that do.
+        linker.decision.rerank_exact = bool(dev) or not calibrated
 
     held_out = HeldOut(linker, checks, dev, training)
     if calibrated:
