@@ -8,6 +8,7 @@ from typing import Any
 import numpy
 from scipy.sparse import csr_matrix
 
+from ..terminology.concept import bare_id
 from .judging import Judged
 
 RECALL_DEPTHS = (1, 5, 10)
@@ -32,7 +33,7 @@ def _linking_counts(judged: Judged, seen: set[str], counted: set[tuple]) -> Coun
     linkable, unseen = judged.linkable, []
     for mention in linkable:
         text = plain_form(judged.document.text_of(mention))
-        ids = tuple(i.removeprefix("MESH:").removeprefix("OMIM:") for i in mention.concept_ids)
+        ids = tuple(map(bare_id, mention.concept_ids))
         if seen and text not in seen and (text, ids) not in counted:
             counted.add((text, ids))
             unseen.append(mention)

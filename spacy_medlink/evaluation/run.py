@@ -29,7 +29,7 @@ def evaluate(
     """With `labels`, only spans that have one of them count."""
     pipe = linker_of(nlp)
     terminology = pipe.terminology
-    threshold = pipe.linker.decision.threshold if pipe.threshold is None else pipe.threshold
+    threshold = pipe.threshold_in_effect
     entries = pipe.linker.knowledge.entries
     seen = {plain_form(entry.text) for entry in entries if entry.source == TRAINING and not entry.rewritten}
     if labels:

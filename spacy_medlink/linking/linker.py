@@ -46,6 +46,11 @@ class Case(NamedTuple):
     candidates: Candidates
     parts: tuple["Case", ...] = ()
 
+    @property
+    def units(self) -> tuple["Case", ...]:
+        """What is ranked: the parts, or else the whole."""
+        return self.parts or (self,)
+
 
 class Ranking(NamedTuple):
     candidates: Candidates
@@ -215,7 +220,7 @@ class Linker:
         units = _units(cases)
         scores = [None] * len(units) if reranker is None else reranker
         rankings = (self.rank(unit.candidates, s) for unit, s in zip(units, scores, strict=True))
-        return [_link([next(rankings) for _ in case.parts or (case,)]) for case in cases]
+        return [_link([next(rankings) for _ in case.units]) for case in cases]
 
     def explain(self, link: Link, limit: int) -> list[dict[str, Any]]:
         """The ranked candidates as plain data. Those of a composite mention's parts take turns."""
@@ -239,7 +244,7 @@ class Linker:
 
 
 def _units(cases: Sequence[Case]) -> list[Case]:
-    return [unit for case in cases for unit in case.parts or (case,)]
+    return [unit for case in cases for unit in case.units]
 
 
 def _rounded(score: float) -> float:

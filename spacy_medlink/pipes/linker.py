@@ -134,6 +134,10 @@ class ConceptLinker(StoredPipe):
     def linker(self, linker: Linker) -> None:
         self._linker, self._terminology = linker, linker.terminology
 
+    @property
+    def threshold_in_effect(self) -> float:
+        return self.linker.decision.threshold if self.threshold is None else self.threshold
+
     def initialize(
         self, get_examples: Callable[[], Iterable[Example]] | None = None, *, nlp: Language | None = None
     ) -> None:
@@ -179,8 +183,7 @@ class ConceptLinker(StoredPipe):
                         doc.spans[self.spans_key][n] = span
 
     def _annotate(self, span: Span, link: Link) -> None:
-        threshold = self.linker.decision.threshold if self.threshold is None else self.threshold
-        concepts = [self.terminology[n] for n in link.concepts if link.score >= threshold]
+        concepts = [self.terminology[n] for n in link.concepts if link.score >= self.threshold_in_effect]
         span.kb_id_ = concepts[0].id if concepts else NIL
         span._.concept_id = concepts[0].id if concepts else None
         span._.concept_ids = [concept.id for concept in concepts]

@@ -36,7 +36,7 @@ def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(" ".join(name.split()) for name in names if name.strip()))
 
 
-def _bare(concept_id: str) -> str:
+def bare_id(concept_id: str) -> str:
     """MEDIC and its corpora write the same id with and without its source."""
     return concept_id.strip().removeprefix("MESH:").removeprefix("OMIM:")
 
@@ -59,15 +59,15 @@ class Terminology:
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
-        positions = defaultdict(list, {_bare(concept.id): [n] for n, concept in enumerate(self)})
+        positions = defaultdict(list, {bare_id(concept.id): [n] for n, concept in enumerate(self)})
         for n, concept in enumerate(self):
             for alt_id in concept.alt_ids:
-                positions[_bare(alt_id)].append(n)
+                positions[bare_id(alt_id)].append(n)
         return dict(positions)
 
     def holders(self, concept_id: str) -> list[int]:
         """Every concept that has this id; one whose main id it is comes first."""
-        return self._positions.get(_bare(concept_id), [])
+        return self._positions.get(bare_id(concept_id), [])
 
     def find(self, concept_id: str) -> int | None:
         return next(iter(self.holders(concept_id)), None)
@@ -75,19 +75,10 @@ class Terminology:
     def canonical(self, concept_id: str) -> str:
         """The main id of the concept with this id; an unknown id stands for itself."""
         position = self.find(concept_id)
-        return _bare(concept_id) if position is None else self[position].id
+        return bare_id(concept_id) if position is None else self[position].id
 
     def parents(self, position: int) -> list[int]:
         return [found for found in map(self.find, self[position].parents) if found is not None]
-
-    def ancestors(self, position: int) -> set[int]:
-        found: set[int] = set()
-        queue = [position]
-        while queue:
-            new = set(self.parents(queue.pop())) - found
-            found |= new
-            queue += new
-        return found
 
     @cached_property
     def children(self) -> list[list[int]]:

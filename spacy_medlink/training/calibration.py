@@ -60,7 +60,7 @@ class HeldOut:
 
     def retrieval_accuracy(self) -> float:
         """The same if the most similar candidate were always taken."""
-        firsts = [((e.case.parts or (e.case,))[0].candidates, e.gold) for e in self.examples if e.gold]
+        firsts = [(e.case.units[0].candidates, e.gold) for e in self.examples if e.gold]
         right = [
             bool(c.concepts) and c.concepts[c.similarity.round(4).argmax()] in gold for c, gold in firsts
         ]
@@ -112,7 +112,7 @@ class HeldOut:
         """Give the cross-encoder as much say as it earns here, down to none."""
         decision, scores, choices = self.linker.decision, iter(self.reranker), []
         for example in self.all:
-            logits, *_ = [next(scores) for _ in example.case.parts or (example.case,)]
+            logits, *_ = [next(scores) for _ in example.case.units]
             if not example.case.parts and not numpy.isnan(logits).all():
                 columns = fusion_inputs(self.linker.logits(example.case.candidates), logits)
                 choices.append(Choice(columns, example.right, example.weight))
