@@ -58,8 +58,9 @@ commands:
       - >-
         python -m spacy train "corpus/${vars.dataset}/ner.cfg" --output "training/${vars.dataset}/tagger"
         --paths.train "corpus/${vars.dataset}/train.spacy" --paths.dev "corpus/${vars.dataset}/dev.spacy"
-        --gpu-id ${vars.gpu_id}
+        --paths.terminology "corpus/${vars.dataset}/${vars.dataset}.terminology" --gpu-id ${vars.gpu_id}
     deps:
+      - "corpus/${vars.dataset}/${vars.dataset}.terminology"
       - "corpus/${vars.dataset}/ner.cfg"
       - "corpus/${vars.dataset}/train.spacy"
       - "corpus/${vars.dataset}/dev.spacy"

@@ -2,8 +2,10 @@ import json
 from pathlib import Path
 
 import spacy
+from spacy.cli.train import train as spacy_train
 
 from spacy_medlink.cli.main import main
+from spacy_medlink.corpus import docbin, read_annotated
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -51,3 +53,15 @@ def read_records(path):
 def write_records(path, *records):
     path.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
     return path
+
+
+def preset(name, changes):
+    return spacy.util.load_config(ROOT / "configs" / "presets" / f"{name}.cfg").merge(changes)
+
+
+def train(config, folder):
+    """Run `spacy train` on the test notes, and load the result."""
+    docbin.write(read_annotated([NOTES]), folder / "notes.spacy", spacy.blank("en"))
+    config.to_disk(folder / "train.cfg", interpolate=False)
+    spacy_train(folder / "train.cfg", folder, overrides={"paths.train": str(folder / "notes.spacy")})
+    return spacy.load(folder / "model-last")

@@ -3,15 +3,21 @@ import random
 import numpy
 import pytest
 import spacy
-from helpers import marked
+import torch
+from helpers import NOTES, TERMS, marked, preset, train
+
+from spacy.training import Example
 
 from spacy_medlink import MedlinkError
-from spacy_medlink.models.tagger import confidence, decode, windows
+from spacy_medlink.corpus import docbin, read_annotated
+from spacy_medlink.models import tagger as network
+from spacy_medlink.models.windows import windows
+from spacy_medlink.training.tagger_data import read_folds, replace_mentions
 
 
 @pytest.fixture(scope="module")
 def tagger(trained):
-    return spacy.load(trained, exclude=["medlink_ruler", "medlink"])
+    return spacy.load(trained, enable=["medlink_ner"])
 
 
 def test_windows_keep_every_word_once():
@@ -21,17 +27,6 @@ def test_windows_keep_every_word_once():
         found = list(windows(pieces, 20, rng.randrange(20)))
         assert [word for window in found for word in window.keep] == list(range(len(pieces)))
         assert all(set(window.keep) <= set(window.read) for window in found)
-
-
-def test_decoding_never_starts_inside_a_span():
-    outside, begin, inside = [1, 0, 0], [0, 1, 0], [0, 0.5, 1]
-    scores = numpy.array([inside, inside, outside, begin, begin, inside])
-    assert decode(scores) == [(0, 2, 0), (3, 4, 0), (4, 6, 0)]
-
-
-def test_confidence_counts_both_ends_of_a_span():
-    probabilities = numpy.array([[0.2, 0.8, 0], [0.5, 0, 0.5], [0.75, 0, 0.25]])
-    assert confidence(probabilities, 0, 2, 0) == pytest.approx(0.8 * 0.5 * 0.75)
 
 
 def test_a_document_far_longer_than_the_model_reads(tagger):
@@ -52,3 +47,75 @@ def test_an_untrained_tagger_says_so():
     nlp.add_pipe("medlink_ner")
     with pytest.raises(MedlinkError, match="not trained"):
         nlp("seizures")
+
+
+def test_a_span_stays_inside_its_list_item(tagger):
+    doc = tagger("The child has seizures and a tiny\n- head. The child has seizures and a tiny ___ head.")
+    assert "seizures" in [span.text for span in doc.ents]
+    assert not [span for span in doc.ents if "\n" in span.text or "_" in span.text]
+
+
+@pytest.mark.parametrize("name", ["spans_clinicalbert_crf", "spans_gatortron_qlora"])
+def test_presets_with_a_stand_in_model(name, tiny_model, tmp_path):
+    changes = {
+        "components": {"medlink_ner": {"model": {"name": tiny_model}}},
+        "training": {"optimizer": {"learn_rate": 0.005}},
+    }
+    nlp = train(preset(name, changes), tmp_path)
+    found = {span.text for doc in nlp.pipe(d.text for d in read_annotated([NOTES])) for span in doc.ents}
+    assert len(found & {d.text_of(m) for d in read_annotated([NOTES]) for m in d.mentions}) >= 3
+    assert network.transitions_of(nlp.get_pipe("medlink_ner").model).any() == ("crf" in name)
+
+
+@pytest.mark.parametrize("four_bit", [False, True])
+def test_lora_trains_only_adapters_and_saves_a_plain_model(four_bit, tiny_model, tmp_path, monkeypatch):
+    if four_bit:
+        # bitsandbytes also runs on a CPU, slowly.
+        load = network.load_pretrained
+        options = network.four_bit_options(torch.device("cpu"))
+        monkeypatch.setattr(network, "load_pretrained", lambda name: load(name, **options))
+    nlp = spacy.blank("en")
+    pipe = nlp.add_pipe("medlink_ner", config={"model": {"name": tiny_model, "lora": {"rank": 2}}})
+    gold = marked(nlp, "She has *fits* in the *lung*.")
+    gold.ents = [gold.ents[0], gold.char_span(20, 24, "Anatomy")]
+    examples = [Example(nlp.make_doc(gold.text), gold)]
+    optimizer = nlp.initialize(lambda: examples)
+    optimizer.learn_rate = 0.02
+    weights = dict(pipe.model.get_ref("transformer").transformer.named_parameters())
+    before = {name: weight.detach().clone() for name, weight in weights.items()}
+    for _ in range(40):
+        nlp.update(examples, sgd=optimizer)
+    assert {"lora_" in name for name in weights if not torch.equal(weights[name], before[name])} == {True}
+    assert any(weight.dtype == torch.uint8 for weight in weights.values()) == four_bit
+    monkeypatch.undo()
+    nlp.to_disk(tmp_path)
+    loaded = spacy.load(tmp_path)
+    assert [(span.text, span.label_) for span in loaded(gold.text).ents] == [
+        ("fits", "Finding"),
+        ("lung", "Anatomy"),
+    ]
+    expected, found = (p.get_pipe("medlink_ner").predict([gold])[0] for p in (nlp, loaded))
+    assert numpy.allclose(found, expected, atol=0.2 if four_bit else 1e-3)
+
+
+def test_folds_share_no_note(tmp_path):
+    nlp, notes = spacy.blank("en"), read_annotated([NOTES])
+    docbin.write(notes + notes[:2], path := tmp_path / "notes.spacy", nlp)
+    held_out = []
+    for fold in range(4):
+        rest, own = ({eg.text for eg in read_folds(path, 4, fold, part)(nlp)} for part in (False, True))
+        assert (len(rest), len(own), rest & own) == (6, 2, set())
+        held_out += own
+    assert sorted(held_out) == sorted(note.text for note in notes)
+
+
+def test_replaced_mentions_keep_their_context_and_type():
+    nlp = spacy.blank("en")
+    gold = marked(nlp, "She has *hiccups* and *HTN* today.")
+    copies = list(
+        replace_mentions(str(TERMS), level=1, copies=20)(nlp, Example(nlp.make_doc(gold.text), gold))
+    )
+    names = {copy.reference.ents[0].text for copy in copies}
+    assert len(names) > 3
+    assert not names & {"hiccups", "Lung"}
+    assert all(c.text.startswith("She has ") and c.reference.ents[1].text == "HTN" for c in copies)

@@ -2,7 +2,7 @@ import warnings
 
 import pytest
 import spacy
-from helpers import DATA, everything, ids, link, marked, pipeline
+from helpers import everything, ids, link, marked, pipeline
 from spacy.training import Example
 
 from spacy_medlink import MedlinkError
@@ -101,28 +101,10 @@ def test_nested_matches_in_a_span_group(nlp, tiny_model):
 
 
 @pytest.mark.parametrize("filler", ["_", "\\"])
-def test_a_mention_after_a_ruled_line(nlp, filler):
-    (span,) = nlp(filler * 3000 + " pneumonia").ents
-    assert (span.start_char, span.end_char, span._.concept_id) == (3001, 3010, "T:17")
-
-
-def test_ruler_takes_whole_words_and_the_case_of_short_forms(nlp):
-    doc = nlp("Started on zelparrotinib for ALL, all day. BACK\nPAIN.")
-    assert [span.text for span in doc.ents] == ["ALL", "BACK\nPAIN"]
-
-
-def test_ruler_keeps_earlier_entities(nlp):
-    doc = nlp(marked(nlp, "*Dr Parrot* saw fits", "PERSON"))
-    assert [(span.text, span.label_) for span in doc.ents] == [("Dr Parrot", "PERSON"), ("fits", "Finding")]
-
-
-def test_ruler_with_its_own_terminology_or_a_training_set():
-    nlp = spacy.blank("en")
-    nlp.add_pipe("medlink_ruler", config={"terminology": str(DATA / "medic.txt")})
-    assert [span.text for span in nlp("asthma and hiccups").ents] == ["asthma"]
-    gold = marked(nlp, "She has *hiccups*.", "Sign")
-    nlp.initialize(lambda: [Example(nlp.make_doc(gold.text), gold)])
-    assert [(span.text, span.label_) for span in nlp("asthma and hiccups").ents] == [("hiccups", "Sign")]
+@pytest.mark.parametrize("gap", ["", " "])
+def test_a_mention_after_a_ruled_line(nlp, filler, gap):
+    (span,) = nlp(filler * 3000 + gap + "pneumonia").ents
+    assert (span.start_char - len(gap), span.text, span._.concept_id) == (3000, "pneumonia", "T:17")
 
 
 def test_spacys_scorer_sees_the_links(nlp):

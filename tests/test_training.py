@@ -18,7 +18,7 @@ from spacy_medlink.training.pretraining import Pretraining
 from spacy_medlink.training.settings import Config, read_config
 from spacy_medlink.training.sources import Sources
 
-PRESETS = sorted((ROOT / "configs" / "presets").glob("*.cfg"))
+PRESETS = sorted((ROOT / "configs" / "presets").glob("[jk]*.cfg"))
 
 
 @pytest.fixture

@@ -16,11 +16,13 @@ from spacy_medlink.workflow.download import download
 
 def test_the_workflow_on_a_users_own_data(project, trained):
     nlp = spacy.load(trained)
-    assert nlp.pipe_names == ["medlink_ner", "medlink_ruler", "medlink"]
+    assert nlp.pipe_names == ["medlink_sections", "medlink_ruler", "medlink_ner", "medlink_merge", "medlink"]
     assert ids(nlp("The child has seizures.").ents) == ["T:02"]
     scores = json.loads((project.folder / "metrics" / "mine" / "scores.json").read_text())
     assert scores["end_to_end"]["span_f1"] > 90
+    assert scores["end_to_end"]["spans"]["overall"]["exact"]["f1"] == scores["end_to_end"]["span_f1"]
     assert "span_f1" in project.printed
+    assert "partial" in project.printed
     assert "The patient has a history of" in project.printed
     assert "purulent" not in project.printed
 
@@ -42,7 +44,7 @@ def test_the_default_data_set(tmp_path, monkeypatch):
     terminology = read_terminology(tmp_path / "terms")
     assert terminology.concepts == read_terminology("hpo").concepts
     for document in data.train + data.dev + data.test + data.generated:
-        assert not set(document.text) & set("|{}@")
+        assert not set(document.text) & set("|{}@%")
         assert all(terminology.holders(i) for mention in document.mentions for i in mention.concept_ids)
 
 

@@ -16,6 +16,16 @@ class Mention:
     concept_ids: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Detected(Mention):
+    """A span to link, with what earlier components know about it."""
+
+    #: The ids that a ruler gives it.
+    suggested: tuple[str, ...] = ()
+    #: The parts of the body that its exam line is about.
+    sites: tuple[str, ...] = ()
+
+
 @dataclass
 class Document:
     id: str

@@ -16,6 +16,7 @@ class Prediction(NamedTuple):
     score: float
     #: The candidates' ids, best first.
     candidates: tuple[str, ...] = ()
+    label: str = ""
 
 
 @dataclass

@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 
 from ..terminology import Terminology
+from .boundaries import SCHEMES
 from .mistakes import KINDS, Mistake
 from .run import MODES, Evaluation
 
@@ -22,6 +23,14 @@ def _rows(scores: dict[str, Any]) -> list[tuple[str, str, str]]:
         for name, value in scores.items()
         if name in scores["intervals"]
     ]
+
+
+def _span_rows(scores: dict[str, Any]) -> list[tuple[str, list[float]]]:
+    """The F1 of each scheme, for all spans and then for each label."""
+    if "spans" not in scores:
+        return []
+    groups = [("all", scores["spans"]["overall"]), *scores["spans"]["per_type"].items()]
+    return [(label, [results[scheme]["f1"] for scheme in SCHEMES]) for label, results in groups]
 
 
 def _heading(scores: dict[str, Any]) -> str:
@@ -41,6 +50,9 @@ def as_table(scores: dict[str, Any]) -> str:
             lines.append(
                 "  {:<18}{macro_iou:>7.2f}   at threshold {threshold:g}".format("best macro_iou", **best)
             )
+        if rows := _span_rows(scores[mode]):
+            lines += ["", f"{'Span F1':<20}" + "".join(f"{scheme:>9}" for scheme in SCHEMES)]
+            lines += [f"  {label:<18}" + "".join(f"{f1:>9.2f}" for f1 in values) for label, values in rows]
     return "\n".join(lines)
 
 
@@ -83,6 +95,7 @@ def as_html(evaluation: Evaluation) -> str:
             "title": MODES[mode],
             "scores": evaluation.scores[mode],
             "rows": _rows(evaluation.scores[mode]),
+            "span_rows": _span_rows(evaluation.scores[mode]),
             "listed": {kind: _most_frequent([m for m in found if m.kind == kind]) for kind in KINDS},
         }
         for mode, found in evaluation.mistakes.items()
@@ -93,4 +106,5 @@ def as_html(evaluation: Evaluation) -> str:
         threshold=evaluation.scores["threshold"],
         sections=sections,
         kinds=KINDS,
+        schemes=SCHEMES,
     )

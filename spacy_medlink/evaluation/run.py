@@ -9,6 +9,7 @@ from spacy.language import Language
 from ..corpus import Document
 from ..linking.knowledge import TRAINING
 from ..pipelines import annotate, linker_of
+from .boundaries import span_scores
 from .judging import Judged, Prediction
 from .metrics import RECALL_DEPTHS, measure, plain_form, sweep
 from .mistakes import Mistake, mistakes, summarise
@@ -48,6 +49,8 @@ def evaluate(
         found[mode] = [mistake for judged in corpus for mistake in mistakes(judged)]
         scores[mode] = measure(corpus, mode == "gold_spans", seen) | summarise(found[mode])
         scores[mode]["sweep"] = sweep(unthresholded, sorted({*THRESHOLDS, threshold}))
+        if mode == "end_to_end":
+            scores[mode]["spans"] = span_scores(corpus)
     return Evaluation(scores, found)
 
 
@@ -71,6 +74,7 @@ def _predict(
                 tuple(entity["concept_ids"]),
                 entity["score"] or 0,
                 tuple(candidate["concept_id"] for candidate in entity["candidates"]),
+                entity["label"],
             )
             for entity in entities
             if not labels or entity["label"] in labels

@@ -47,6 +47,8 @@ DEFAULT_WEIGHTS = {
 #: These rank as retrieval alone does.
 RETRIEVAL_WEIGHTS = {"bias": -14.0, "similarity": 20.0}
 DEFAULT_THRESHOLD = 0.1
+#: The least logit of a concept that a ruler suggests: about that of an exact name.
+SUGGESTED_LOGIT = 4.5
 
 
 def probabilities(logits: numpy.ndarray) -> numpy.ndarray:
@@ -57,6 +59,10 @@ def probabilities(logits: numpy.ndarray) -> numpy.ndarray:
 def ranked(scores: numpy.ndarray) -> numpy.ndarray:
     """Positions from best to worst. Scores equal to four decimals tie, and keep their order."""
     return numpy.argsort(-scores.round(4), kind="stable")
+
+
+def with_suggestions(logits: numpy.ndarray, suggested: numpy.ndarray) -> numpy.ndarray:
+    return numpy.where(suggested, numpy.maximum(logits, SUGGESTED_LOGIT), logits)
 
 
 def fusion_inputs(logits: numpy.ndarray, reranker: numpy.ndarray) -> numpy.ndarray:

@@ -65,14 +65,17 @@ class Candidates:
     evidence: numpy.ndarray
     #: Retrieval's own score: the cosine and the share of common terms, mixed.
     similarity: numpy.ndarray
-    #: Whether the mention is one of its names, or of its training mentions.
+    #: Whether the mention is one of its names or training mentions, or a ruler says so.
     exact: numpy.ndarray
     #: The other concepts of each, where training has this very mention as a composite.
     partners: list[tuple[int, ...]]
+    #: Whether a ruler gives it to the mention.
+    suggested: numpy.ndarray
 
     @classmethod
     def none(cls) -> "Candidates":
-        return cls([], [], numpy.zeros((0, len(COLUMNS))), numpy.zeros(0), numpy.zeros(0, dtype=bool), [])
+        no = numpy.zeros(0, dtype=bool)
+        return cls([], [], numpy.zeros((0, len(COLUMNS))), numpy.zeros(0), no, [], no)
 
     def copy(self) -> "Candidates":
         return replace(self, evidence=self.evidence.copy())
@@ -82,9 +85,8 @@ class Candidates:
         concepts = [self.concepts[row] for row in rows]
         entries = [self.entries[row] for row in rows]
         partners = [tuple(other for other in self.partners[row] if other in concepts) for row in rows]
-        return Candidates(
-            concepts, entries, self.evidence[rows], self.similarity[rows], self.exact[rows], partners
-        )
+        evidence, similarity, exact = self.evidence[rows], self.similarity[rows], self.exact[rows]
+        return Candidates(concepts, entries, evidence, similarity, exact, partners, self.suggested[rows])
 
     def column(self, name: str) -> numpy.ndarray:
         return self.evidence[:, COLUMN[name]]
@@ -131,9 +133,12 @@ def gather(kb: KnowledgeBase, lookup: Lookup, found: Found) -> Candidates:
         evidence[row, [COLUMN[name] for name in values]] = list(values.values())
         if concept in matches and bag != kb.bag(text):
             entries[row] = matches[concept][0]
-    exact = numpy.array([concept in matches for concept in concepts])
+    suggested = numpy.isin(concepts, lookup.suggested)
+    exact = suggested | [concept in matches for concept in concepts]
     partners = [_partners(concept, matches.get(concept, []), concepts) for concept in concepts]
-    candidates = Candidates(concepts, entries, evidence, similarity, exact, partners)
+    for row in numpy.flatnonzero(suggested):
+        partners[row] = tuple(other for other in compress(concepts, suggested) if other != concepts[row])
+    candidates = Candidates(concepts, entries, evidence, similarity, exact, partners, suggested)
     relate_rivals(kb.terminology, candidates)
     return candidates
 

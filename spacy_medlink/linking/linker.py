@@ -1,6 +1,6 @@
 """The linker: rewrite, retrieve, weigh, rerank, decide."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -10,12 +10,13 @@ import numpy
 from scipy.special import expit
 
 from ..corpus import Document
+from ..corpus.document import Detected
 from ..models.cross_encoder import CrossEncoder
 from ..models.encoder import Encoder, Phrase
 from ..terminology import Terminology
 from ..text.coordination import readings
 from .context import add_document_evidence, add_sentence_evidence
-from .decision import Decision, fusion_inputs, probabilities, ranked
+from .decision import Decision, fusion_inputs, probabilities, ranked, with_suggestions
 from .evidence import Candidates, gather
 from .knowledge import DenseIndex, Entry, Hidden, KnowledgeBase, terminology_entries
 from .retrieval import Lookup, Restriction, Retriever
@@ -126,13 +127,24 @@ class Linker:
     ) -> list[Case]:
         """The mentions of all documents, with their candidates and evidence."""
         mentions, lookups, ends = [], [], [0]
+        sites: dict[int, tuple[str, ...]] = {}
         for n, document in enumerate(documents):
             for mention, rewritten in zip(document.mentions, self.rewriter(document), strict=True):
-                mentions.append(rewritten)
                 restrictions = options.restrictions(mention.label)
-                lookups.append(self.lookup(rewritten, restrictions, hidden[n] if hidden else Hidden()))
+                lookup = self.lookup(rewritten, restrictions, hidden[n] if hidden else Hidden())
+                if isinstance(mention, Detected):
+                    suggested = [self.terminology.find(concept_id) for concept_id in mention.suggested]
+                    lookup = lookup._replace(suggested=tuple(c for c in suggested if c is not None))
+                    sites[len(mentions)] = mention.sites
+                mentions.append(rewritten)
+                lookups.append(lookup)
             ends.append(len(mentions))
         candidates = self.candidates(lookups)
+        for n, mention, lookup, found in self._with_sites(
+            sites, list(map(Case, mentions, lookups, candidates))
+        ):
+            if found.similarity.max(initial=0) > candidates[n].similarity.max(initial=0):
+                mentions[n], lookups[n], candidates[n] = mention, lookup, found
         for document, (start, end) in zip(documents, pairwise(ends), strict=True):
             add_document_evidence(self.knowledge, document.text, mentions[start:end], candidates[start:end])
         if "context" not in self.settings.decision.without:
@@ -154,6 +166,19 @@ class Linker:
             found |= {q: gather(kb, q, hits) for q, hits in zip(chunk, self.retriever(chunk), strict=True)}
         return [found[lookup].copy() if lookup in found else Candidates.none() for lookup in lookups]
 
+    def _with_sites(
+        self, sites: Mapping[int, Sequence[str]], cases: Sequence[Case]
+    ) -> Iterable[tuple[int, Rewritten, Lookup, Candidates]]:
+        """The numbered mentions once more, with each word that their exam line's header may supply."""
+        numbers, mentions, lookups = [], [], []
+        for n, words in sites.items():
+            mention, lookup, found, _ = cases[n]
+            for site in () if found.exact.any() else words:
+                numbers.append(n)
+                mentions.append(mention._replace(text=f"{mention.text} {site}"))
+                lookups.append(self.lookup(mentions[-1], lookup.restrictions, lookup.hidden))
+        return zip(numbers, mentions, lookups, self.candidates(lookups), strict=True)
+
     def _split(self, case: Case) -> Case:
         """Read a coordination in parts if they match the terminology better than the whole does."""
         whole = case.candidates
@@ -174,7 +199,8 @@ class Linker:
     def logits(self, candidates: Candidates) -> numpy.ndarray:
         if self.settings.decision.score != "calibrated":
             return candidates.similarity
-        return (candidates.evidence * self.decision.vector(self.settings.decision.without)).sum(axis=1)
+        logits = (candidates.evidence * self.decision.vector(self.settings.decision.without)).sum(axis=1)
+        return with_suggestions(logits, candidates.suggested)
 
     def shortlist(self, logits: numpy.ndarray) -> numpy.ndarray:
         """The candidates that the cross-encoder should see: none, unless the mention is in doubt."""
@@ -210,7 +236,8 @@ class Linker:
         reranked = not numpy.isnan(reranker).all()
         if self.settings.decision.score == "calibrated":
             if reranked:
-                logits = (fusion_inputs(logits, reranker) * self.decision.fusion).sum(axis=1)
+                fused = (fusion_inputs(logits, reranker) * self.decision.fusion).sum(axis=1)
+                logits = with_suggestions(fused, candidates.suggested)
             return Ranking(candidates, ranked(logits), probabilities(logits), reranker)
         if reranked:
             logits = numpy.nan_to_num(reranker, nan=-1e6)

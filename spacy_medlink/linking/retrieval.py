@@ -48,6 +48,8 @@ class Lookup(NamedTuple):
     surface: str
     restrictions: tuple[Restriction, ...] = ()
     hidden: Hidden = Hidden()
+    #: The concepts that a ruler gives the mention.
+    suggested: tuple[int, ...] = ()
 
 
 class Found(NamedTuple):
@@ -108,6 +110,7 @@ class Retriever:
                 bags = [kb.bag(lookup.phrase.text) for lookup in group]
                 collect(kb.bm25, bags, self.settings.bm25, masks.word_rows, kb.by_word_row)
             for lookup in group:
+                concepts[lookup].update(_first(lookup.suggested, len(lookup.suggested), masks))
                 for text in {lookup.phrase.text, lookup.surface}:
                     named = [c for c in kb.matching(text, lookup.hidden) if c is not None]
                     concepts[lookup].update(_first(named, len(named), masks))

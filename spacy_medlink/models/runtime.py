@@ -45,15 +45,19 @@ def loading(name: str | Path) -> Iterator[None]:
         ) from None
 
 
-def load_pretrained(name: str | Path) -> tuple[Any, Any]:
+def load_pretrained(name: str | Path, **options: Any) -> tuple[Any, Any]:
     """A tokenizer and a model without a task head, on spaCy's current device."""
     from transformers import AutoModel, AutoTokenizer  # Slow to import, and spaCy imports every plugin.
 
     with loading(name):
         tokenizer = AutoTokenizer.from_pretrained(str(name), trust_remote_code=False)
         # On inputs as short as names, the fused attention kernels are the slower ones.
-        model = AutoModel.from_pretrained(str(name), trust_remote_code=False, attn_implementation="eager")
-    return tokenizer, model.float().to(get_torch_default_device()).eval()
+        model = AutoModel.from_pretrained(
+            str(name), trust_remote_code=False, attn_implementation="eager", **options
+        )
+    if "quantization_config" not in options:
+        model = model.float().to(get_torch_default_device())
+    return tokenizer, model.eval()
 
 
 def save_pretrained(tokenizer: Any, model: Any, path: Path) -> None:

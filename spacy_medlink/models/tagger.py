@@ -1,87 +1,102 @@
-"""The span tagger's network, the windows that it reads, and BIO decoding."""
+"""The span tagger's network: a transformer, a linear layer and, as a CRF, transition scores."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+import copy
+from pathlib import Path
+from typing import Any, cast
 
 import numpy
+from safetensors.torch import save_file
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import Linear, Model, chain, reduce_mean, with_array
+from thinc.api import Linear, Model, chain, get_torch_default_device, noop, reduce_mean, to_numpy, with_array
 from thinc.types import Floats2d
+
+from .lora import LoraSettings, add_adapters, four_bit_options, merged_weights
+from .runtime import load_pretrained
+
+Tagger = Model[list[Doc], list[Floats2d]]
+#: Transition scores must travel far from zero, and share the transformer's small learning rate.
+TRANSITION_SCALE = 20
+_HEAD = "head.npz"
 
 
 @registry.architectures("spacy_medlink.Tagger.v1")
-def build_tagger(name: str) -> Model[list[Doc], list[Floats2d]]:
+def build_tagger(name: str, crf: bool = True, lora: dict[str, Any] | None = None) -> Tagger:
     """Tag scores for each token of short documents, from the Hugging Face model `name`."""
     from spacy_transformers.layers import TransformerModel, split_trf_batch, trfs2arrays
     from spacy_transformers.span_getters import get_doc_spans
 
-    # Drawing the attention's dropout masks would take a third of the training time on a CPU.
-    settings = {"attention_probs_dropout_prob": 0.0, "attn_implementation": "eager"}
-    transformer = TransformerModel(name, get_doc_spans, {"use_fast": True}, settings)
-    output = Linear()
-    layers: list[Any] = [transformer, split_trf_batch(), trfs2arrays(reduce_mean(), 1.0), with_array(output)]
+    transformer, output = TransformerModel(name, get_doc_spans), Linear()
+    transitions: Model = Model("transitions", _identity, params={"W": None})
+    pooling = [split_trf_batch(), trfs2arrays(reduce_mean(), 1.0)]
+    layers: list[Any] = [transformer, *pooling, with_array(output), transitions]
     model: Model = chain(*layers)
-    model.set_ref("transformer", transformer)
-    model.set_ref("output", output)
+    for ref, layer in {"transformer": transformer, "output": output, "transitions": transitions}.items():
+        model.set_ref(ref, layer)
+    model.attrs.update(crf=crf, lora=None if lora is None else LoraSettings(**lora))
     return model
 
 
-class Window(NamedTuple):
-    """The words that the network reads at once, and those of them whose tags are taken from it."""
-
-    read: range
-    keep: range
+def _identity(model: Model, scores: Any, is_train: bool) -> tuple[Any, Any]:
+    return noop()(scores, is_train)
 
 
-def windows(pieces: Sequence[int], size: int, overlap: int) -> Iterator[Window]:
-    """Cover words of the given lengths with windows of `size` pieces that share about `overlap`.
+def _set_network(model: Tagger, tokenizer: Any, network: Any, n_tags: int) -> None:
+    from spacy_transformers.data_classes import HFObjects
 
-    Every word is kept from exactly one window, which changes in the middle of the overlap.
-    """
-    start = kept = 0
-    while kept < len(pieces):
-        end, total = start, 0
-        while end < len(pieces) and (end <= kept or total + pieces[end] <= size):
-            total += pieces[end]
-            end += 1
-        following, shared = end, 0
-        while end < len(pieces) and following - 1 > kept and shared + pieces[following - 1] <= overlap:
-            following -= 1
-            shared += pieces[following]
-        middle = (following + end + 1) // 2
-        yield Window(range(start, end), range(kept, middle))
-        start, kept = following, middle
+    transformer, output = model.get_ref("transformer"), model.get_ref("output")
+    transformer.attrs["has_transformer"] = False
+    transformer.attrs["set_transformer"](transformer, HFObjects(tokenizer, network, None))
+    output.set_dim("nI", transformer.get_dim("nO"))
+    output.set_dim("nO", n_tags)
+    output.initialize()
+    model.get_ref("transitions").set_param("W", model.ops.alloc2f(n_tags, n_tags))
+    # Half of a small model's weights, of which a corpus would move only the few that it uses.
+    network.get_input_embeddings().requires_grad_(False)
+    for name, module in network.named_modules():
+        # Drawing the attention's dropout masks would take a third of the training time on a CPU.
+        if name.endswith("attention.self.dropout"):
+            module.p = 0.0
 
 
-def confidence(probabilities: numpy.ndarray, start: int, end: int, label: int) -> float:
-    """The probability that a span begins, goes on and ends just there."""
-    begin, inside = 2 * label + 1, 2 * label + 2
-    ends = 1 - probabilities[end, inside] if end < len(probabilities) else 1
-    return float(probabilities[start, begin] * probabilities[start + 1 : end, inside].prod() * ends)
+def initialize_tagger(model: Tagger, n_tags: int) -> None:
+    lora, device = model.attrs["lora"], get_torch_default_device()
+    options = four_bit_options(device) if lora and lora.four_bit and device.type == "cuda" else {}
+    tokenizer, network = load_pretrained(model.get_ref("transformer").attrs["name"], **options)
+    _set_network(model, tokenizer, network, n_tags)
+    if lora:
+        add_adapters(network, lora)
+    # Most words are outside any mention. Left to learn that, the network gives all words one vector.
+    cast(Any, model.get_ref("output").get_param("b"))[0] = 3.0
 
 
-def decode(scores: numpy.ndarray) -> list[tuple[int, int, int]]:
-    """The (start, end, label) spans of the best valid tag sequence, by Viterbi's algorithm.
+def transitions_of(model: Tagger) -> numpy.ndarray:
+    return TRANSITION_SCALE * to_numpy(model.get_ref("transitions").get_param("W"))
 
-    Column 0 is O; label `n` has B in column `2n + 1` and I in column `2n + 2`.
-    """
-    n_tags = scores.shape[1]
-    transitions = numpy.zeros((n_tags, n_tags))
-    for inside in range(2, n_tags, 2):
-        transitions[:, inside] = -numpy.inf
-        transitions[inside - 1 : inside + 1, inside] = 0
-    best = numpy.where(numpy.arange(n_tags) == 0, 0, -numpy.inf)
-    previous = numpy.zeros(scores.shape, dtype=int)
-    for position, row in enumerate(scores):
-        paths = best[:, None] + transitions
-        previous[position] = paths.argmax(axis=0)
-        best = paths.max(axis=0) + row
-    spans, tag, end = [], int(best.argmax()), len(scores)
-    for position in reversed(range(len(scores))):
-        if tag % 2:
-            spans.append((position, end, tag // 2))
-        if tag % 2 or tag == 0:
-            end = position
-        tag = int(previous[position, tag])
-    return spans[::-1]
+
+def backprop_transitions(model: Tagger, gradient: numpy.ndarray) -> None:
+    model.get_ref("transitions").inc_grad("W", model.ops.asarray2f(TRANSITION_SCALE * gradient))
+
+
+def _head(model: Tagger) -> dict[str, tuple[Model, str]]:
+    output, transitions = model.get_ref("output"), model.get_ref("transitions")
+    return {"weights": (output, "W"), "bias": (output, "b"), "transitions": (transitions, "W")}
+
+
+def save_tagger(model: Tagger, path: Path) -> None:
+    """A plain Hugging Face model, whatever way it was trained, and the head beside it."""
+    transformer: Any = model.get_ref("transformer")
+    config = copy.copy(transformer.transformer.config)
+    vars(config).pop("quantization_config", None)
+    config.save_pretrained(path)
+    transformer.tokenizer.save_pretrained(path)
+    save_file(merged_weights(transformer.transformer), path / "model.safetensors", {"format": "pt"})
+    head = {key: to_numpy(layer.get_param(name)) for key, (layer, name) in _head(model).items()}
+    numpy.savez(path / _HEAD, **head)
+
+
+def load_tagger(model: Tagger, path: Path) -> None:
+    with numpy.load(path / _HEAD, allow_pickle=False) as head:
+        _set_network(model, *load_pretrained(path), len(head["bias"]))
+        for key, (layer, name) in _head(model).items():
+            layer.set_param(name, model.ops.asarray(head[key]))

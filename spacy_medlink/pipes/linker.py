@@ -12,7 +12,8 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import minibatch
 
-from ..corpus import Document, Mention
+from ..corpus import Document
+from ..corpus.document import Detected
 from ..errors import MedlinkError
 from ..linking.linker import Link, Linker, Options
 from ..linking.retrieval import Restriction
@@ -22,7 +23,9 @@ from ..linking.storage import load_linker, save_linker
 from ..models.runtime import limit_worker_threads
 from ..store import default_cache
 from ..terminology import HPO, Terminology, read_terminology
+from ..text.sections import section_at, sites_of
 from .extensions import LISTS, NIL, SCALARS, register_extensions
+from .sections import sections_of
 from .stored import StoredPipe
 
 register_extensions()
@@ -163,7 +166,7 @@ class ConceptLinker(StoredPipe):
         self._check_pipeline(docs)
         self.initialize()
         documents = [
-            Document("", doc.text, [Mention(s.start_char, s.end_char, s.label_) for s in spans])
+            _document(doc, spans)
             for doc in docs
             if (spans := list(filter(self._is_wanted, self._spans(doc))))
         ]
@@ -238,6 +241,15 @@ class ConceptLinker(StoredPipe):
         self.name, settings, data = state
         vars(self).update(settings)
         self.from_bytes(data)
+
+
+def _document(doc: Doc, spans: list[Span]) -> Document:
+    document, sections = Document("", doc.text), sections_of(doc)
+    for span in spans:
+        suggested = tuple(filter(None, span.id_.split("|")))
+        sites = tuple(sites_of(document.text, section_at(sections, span.start_char)))
+        document.mentions.append(Detected(span.start_char, span.end_char, span.label_, (), suggested, sites))
+    return document
 
 
 def _unpickled() -> ConceptLinker:

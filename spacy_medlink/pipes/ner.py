@@ -1,23 +1,27 @@
 """`medlink_ner`: a transformer that tags mentions."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, cast
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy
-from scipy.special import softmax
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
-from spacy.scorer import get_ner_prf
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, Span, Token
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate, to_numpy
-from thinc.types import Floats1d
 
 from ..errors import MedlinkError
-from ..models.runtime import length_batches, limit_worker_threads, loading, reduced_precision
-from ..models.tagger import Window, confidence, decode, windows
-from .spans import add_entities
+from ..models.crf import UNKNOWN, crf_loss, decode, softmax_loss
+from ..models.runtime import length_batches, limit_worker_threads, reduced_precision
+from ..models.tagger import backprop_transitions, initialize_tagger, load_tagger, save_tagger, transitions_of
+from ..models.windows import Window, windows
+from ..store import read_json, sealed, verify, write_json
+from ..text.layout import item_breaks
+from .spans import add_spans, score_spans
+from .stored import StoredPipe
 
 DEFAULT_MODEL = {
     "@architectures": "spacy_medlink.Tagger.v1",
@@ -25,19 +29,28 @@ DEFAULT_MODEL = {
 }
 #: The network sees this much of a token, so that a ruled line cannot fill a window.
 MAX_WORD_LENGTH = 32
-_UNKNOWN_TAG = -1
+#: A CPU gains nothing from larger batches, and would lose time to their padding.
+_BATCH_PIECES = {"cpu": 512, "gpu": 4096}
 
 
 @Language.factory(
     "medlink_ner",
-    assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
-    default_config={"model": DEFAULT_MODEL, "window": 160, "overlap": 32, "threshold": 0.5},
+    assigns=["doc.ents", "doc.spans", "token.ent_iob", "token.ent_type"],
+    default_config={
+        "model": DEFAULT_MODEL,
+        "window": 256,
+        "overlap": 32,
+        "threshold": 0.5,
+        "spans_key": None,
+    },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
 def make_ner(
-    nlp: Language, name: str, model: Model, window: int, overlap: int, threshold: float
+    nlp: Language, name: str, model: Model, window: int, overlap: int, threshold: float, spans_key: str | None
 ) -> "MentionTagger":
-    return MentionTagger(nlp.vocab, model, name, window=window, overlap=overlap, threshold=threshold)
+    return MentionTagger(
+        nlp.vocab, model, name, window=window, overlap=overlap, threshold=threshold, spans_key=spans_key
+    )
 
 
 class _Passage(NamedTuple):
@@ -50,24 +63,37 @@ class _Passage(NamedTuple):
 
 
 def _words(doc: Doc) -> list[int]:
-    """White space gets no tag, so that a mention may run over a line break."""
-    return [token.i for token in doc if not token.is_space]
+    """White space gets no tag, so that a mention may run over a wrapped line. The end of an item stays."""
+    breaks = item_breaks(doc.text)
+    return [t.i for t in doc if not t.is_space or not breaks.isdisjoint(range(t.idx, t.idx + len(t)))]
 
 
-class MentionTagger(TrainablePipe):
+def _as_read(token: Token) -> str:
+    return "." if token.is_space else token.text[:MAX_WORD_LENGTH]
+
+
+class MentionTagger(StoredPipe, TrainablePipe):
     """BIO tagging in overlapping windows of `window` word pieces. Earlier entities are kept."""
 
     def __init__(
-        self, vocab: Vocab, model: Model, name: str, *, window: int, overlap: int, threshold: float
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str,
+        *,
+        window: int,
+        overlap: int,
+        threshold: float,
+        spans_key: str | None,
     ) -> None:
         if not 0 <= overlap < window:
             raise MedlinkError(f"{name}: overlap ({overlap}) must be from 0 to less than window ({window})")
         self.vocab = vocab
         self.model = model
         self.name = name
-        self.threshold = threshold
+        self.threshold, self.spans_key = threshold, spans_key
         self.cfg: dict[str, Any] = {"labels": [], "window": window, "overlap": overlap}
-        self.scorer = _score
+        self.scorer = partial(score_spans, spans_key=spans_key)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -84,16 +110,7 @@ class MentionTagger(TrainablePipe):
         self.cfg["labels"] = sorted({span.label_ for eg in get_examples() for span in eg.reference.ents})
         if not self.labels:
             raise MedlinkError(f"{self.name}: the training data has no entities")
-        transformer, output = self._transformer, self.model.get_ref("output")
-        with loading(transformer.attrs["name"]):
-            transformer.initialize()
-        # Half of a small model's weights, of which a corpus would move only the few that it uses.
-        transformer.transformer.get_input_embeddings().requires_grad_(False)
-        output.set_dim("nI", transformer.get_dim("nO"))
-        output.set_dim("nO", 2 * len(self.labels) + 1)
-        output.initialize()
-        # Most words are outside any mention. Left to learn that, the network gives all words one vector.
-        cast(Floats1d, output.get_param("b"))[0] = 3.0
+        initialize_tagger(self.model, 2 * len(self.labels) + 1)
 
     def _passages(self, docs: Sequence[Doc]) -> Iterator[list[_Passage]]:
         """The documents' windows, in batches of bounded size."""
@@ -106,13 +123,15 @@ class MentionTagger(TrainablePipe):
         size = min(self.cfg["window"], limit) - transformer.tokenizer.num_special_tokens_to_add()
         passages = []
         for source, doc in enumerate(docs):
-            words = [doc[i].text[:MAX_WORD_LENGTH] for i in _words(doc)]
+            words = [_as_read(doc[i]) for i in _words(doc)]
             lengths = {word: len(transformer.tokenizer.tokenize(" " + word)) or 1 for word in set(words)}
             pieces = [lengths[word] for word in words]
             for window in windows(pieces, size, self.cfg["overlap"]):
                 part = slice(window.read.start, window.read.stop)
                 passages.append(_Passage(source, window, Doc(self.vocab, words[part]), sum(pieces[part])))
-        for batch in length_batches([passage.pieces for passage in passages]):
+        for batch in length_batches(
+            [passage.pieces for passage in passages], _BATCH_PIECES[self.model.ops.device_type]
+        ):
             yield [passages[i] for i in batch]
 
     def predict(self, docs: Sequence[Doc]) -> list[numpy.ndarray]:
@@ -127,10 +146,16 @@ class MentionTagger(TrainablePipe):
         return scores
 
     def set_annotations(self, docs: Sequence[Doc], scores: list[numpy.ndarray]) -> None:
+        transitions = transitions_of(self.model)
         for doc, rows in zip(docs, scores, strict=True):
-            words, probabilities = _words(doc), softmax(rows, axis=1)
-            found = [span for span in decode(rows) if confidence(probabilities, *span) >= self.threshold]
-            add_entities(doc, [Span(doc, words[a], words[b - 1] + 1, self.labels[n]) for a, b, n in found])
+            words = _words(doc)
+            rows[[doc[i].is_space or "___" in doc[i].text for i in words], 1:] = -numpy.inf
+            spans = [
+                Span(doc, words[found.start], words[found.end - 1] + 1, self.labels[found.label])
+                for found in decode(rows, transitions)
+                if found.probability >= self.threshold
+            ]
+            add_spans(doc, spans, self.spans_key)
 
     def update(
         self,
@@ -154,11 +179,12 @@ class MentionTagger(TrainablePipe):
             gradients = []
             for passage, rows in zip(batch, scores, strict=True):
                 gold = tags[passage.source][passage.window.read.start : passage.window.read.stop]
-                gradient = to_numpy(self.model.ops.softmax(rows))
-                known = numpy.flatnonzero(gold != _UNKNOWN_TAG)
-                losses[self.name] -= float(numpy.log(gradient[known, gold[known]] + 1e-9).sum()) / n_words
-                gradient[known, gold[known]] -= 1
-                gradient[gold == _UNKNOWN_TAG] = 0
+                if self.model.attrs["crf"]:
+                    loss, gradient, moves = crf_loss(to_numpy(rows), transitions_of(self.model), gold)
+                    backprop_transitions(self.model, moves / n_words)
+                else:
+                    loss, gradient = softmax_loss(to_numpy(rows), gold)
+                losses[self.name] += loss / n_words
                 gradients.append(self.model.ops.asarray2f(gradient / n_words))
             backprop(gradients)
         if sgd not in (None, False):
@@ -170,13 +196,21 @@ class MentionTagger(TrainablePipe):
         for n, label in enumerate(self.labels):
             columns |= {f"{tag}-{label}": 2 * n + (1 if tag in "BU" else 2) for tag in "BUIL"}
         tags = example.get_aligned_ner()
-        return numpy.array([columns.get(tags[i], _UNKNOWN_TAG) for i in _words(example.predicted)], dtype=int)
+        return numpy.array([columns.get(tags[i], UNKNOWN) for i in _words(example.predicted)], dtype=int)
+
+    def _save(self, path: Path) -> None:
+        with sealed(path) as folder:
+            write_json(folder / "labels.json", self.labels)
+            if self.labels:
+                save_tagger(self.model, folder / "model")
+
+    def _load(self, path: Path) -> None:
+        verify(path)
+        self.cfg["labels"] = read_json(path / "labels.json")
+        if self.labels:
+            load_tagger(self.model, path / "model")
 
 
 def _last_layer_in_float32(network: Any, inputs: Any, output: Any) -> Any:
     """spacy-transformers hands every output to numpy, which has no bfloat16."""
     return type(output)(last_hidden_state=output.last_hidden_state.float())
-
-
-def _score(examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-    return get_ner_prf(examples)

@@ -6,48 +6,69 @@ from typing import Any
 
 import srsly
 from spacy.language import Language
-from spacy.scorer import get_ner_prf
-from spacy.tokens import Doc, Span
+from spacy.matcher import Matcher
+from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..corpus import Document, Mention
 from ..corpus.dictionary import learn_terms
-from ..store import sealed, verify
+from ..errors import MedlinkError
+from ..store import read_json, sealed, verify, write_json
 from ..terminology import HPO, Terminology, read_terminology
 from ..terminology.dictionary import name_terms
-from ..text.dictionary import Dictionary, Term
+from ..text.dictionary import Dictionary, Match
+from ..text.sections import section_at
+from .extensions import NIL
 from .linker import ConceptLinker
-from .spans import add_entities
+from .patterns import Pattern, as_pattern, as_term, pattern_problem, read_patterns
+from .sections import Sectioner, sections_of
+from .spans import add_spans, distinct, score_spans, split_tokens
 from .stored import StoredPipe
 
 
 @Language.factory(
     "medlink_ruler",
-    assigns=["doc.ents", "token.ent_iob", "token.ent_type"],
-    default_config={"terminology": None, "spans_key": None},
+    assigns=["doc.ents", "doc.spans", "token.ent_iob", "token.ent_type"],
+    default_config={"terminology": None, "patterns": None, "by_section": False, "spans_key": None},
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
 def make_ruler(
-    nlp: Language, name: str, terminology: str | Path | None, spans_key: str | None
+    nlp: Language,
+    name: str,
+    terminology: str | Path | None,
+    patterns: str | Path | None,
+    by_section: bool,
+    spans_key: str | None,
 ) -> "DictionaryRuler":
-    return DictionaryRuler(nlp, name, terminology=terminology, spans_key=spans_key)
+    source = str(patterns) if patterns else None
+    return DictionaryRuler(
+        nlp, name, terminology=terminology, patterns=source, by_section=by_section, spans_key=spans_key
+    )
 
 
 class DictionaryRuler(StoredPipe):
-    """Its terms are those learned in `initialize`, else the names of its own or the linker's terminology.
-
-    The longest matches go to `doc.ents`, around earlier entities; with `spans_key`, all go to that group.
-    """
+    """Its terms are those of a pattern file, else those learned in `initialize`, else a terminology's names."""
 
     def __init__(
-        self, nlp: Language, name: str, *, terminology: str | Path | None, spans_key: str | None
+        self,
+        nlp: Language,
+        name: str,
+        *,
+        terminology: str | Path | None,
+        patterns: str | None,
+        by_section: bool,
+        spans_key: str | None,
     ) -> None:
-        self.name, self.spans_key = name, spans_key
-        self._nlp, self._source = nlp, terminology
+        self.name, self.by_section, self.spans_key = name, by_section, spans_key
+        self._nlp, self._source, self._pattern_file = nlp, terminology, patterns
         self._dictionary: Dictionary | None = None
+        self._token_patterns: list[Pattern] = []
+        self._matcher = Matcher(nlp.vocab)
 
     @property
     def dictionary(self) -> Dictionary:
+        if self._dictionary is None and self._pattern_file:
+            self._set_patterns(read_patterns(Path(self._pattern_file).expanduser()))
         if self._dictionary is None:
             self._dictionary = Dictionary(name_terms(self._terminology()))
         return self._dictionary
@@ -55,6 +76,27 @@ class DictionaryRuler(StoredPipe):
     @dictionary.setter
     def dictionary(self, dictionary: Dictionary) -> None:
         self._dictionary = dictionary
+
+    @property
+    def patterns(self) -> list[Pattern]:
+        """The terms, as spaCy's `entity_ruler` and `span_ruler` take them."""
+        return [*map(as_pattern, self.dictionary), *self._token_patterns]
+
+    def add_patterns(self, patterns: Iterable[Pattern]) -> None:
+        """Add terms, which win over present ones with the same text."""
+        new = list(patterns)
+        for number, pattern in enumerate(new, 1):
+            if problem := pattern_problem(pattern):
+                raise MedlinkError(f"{self.name}: pattern {number}: {problem}")
+        self._set_patterns([*new, *self.patterns])
+
+    def _set_patterns(self, patterns: Iterable[Pattern]) -> None:
+        patterns = list(patterns)
+        self._dictionary = Dictionary(as_term(p) for p in patterns if isinstance(p["pattern"], str))
+        self._token_patterns = [p for p in patterns if not isinstance(p["pattern"], str)]
+        self._matcher = Matcher(self._nlp.vocab)
+        for number, pattern in enumerate(self._token_patterns):
+            self._matcher.add(f"medlink {number}", [pattern["pattern"]])
 
     def _terminology(self) -> Terminology:
         if self._source is None:
@@ -67,47 +109,56 @@ class DictionaryRuler(StoredPipe):
     def initialize(
         self, get_examples: Callable[[], Iterable[Example]] | None = None, *, nlp: Language | None = None
     ) -> None:
-        """Learn the terms from the examples' spans, if they have any."""
-        documents = []
-        for example in get_examples() if get_examples else ():
+        """Learn the terms from the examples' spans, if they have any and no pattern file is set."""
+        sectioner = next((pipe for _, pipe in self._nlp.pipeline if isinstance(pipe, Sectioner)), None)
+        documents, sections = [], []
+        for example in get_examples() if get_examples and not self._pattern_file else ():
             gold = example.reference
             spans = gold.spans.get(self.spans_key, gold.ents) if self.spans_key else gold.ents
-            documents.append(
-                Document("", gold.text, [Mention(s.start_char, s.end_char, s.label_) for s in spans])
-            )
+            mentions = [
+                Mention(s.start_char, s.end_char, s.label_, tuple({s.kb_id_} - {"", NIL})) for s in spans
+            ]
+            documents.append(Document("", gold.text, mentions))
+            sections.append(sectioner.finder(gold.text) if sectioner else sections_of(gold))
         if any(document.mentions for document in documents):
-            self.dictionary = Dictionary(learn_terms(documents))
+            self.dictionary = Dictionary(learn_terms(documents, (), self.by_section, sections))
 
     def __call__(self, doc: Doc) -> Doc:
         self.set_annotations(doc, self.predict(doc))
         return doc
 
-    def predict(self, doc: Doc) -> list[Span]:
-        """Every match. One that starts or ends inside a token grows to the token."""
-        spans = (
-            doc.char_span(start, end, term.label, alignment_mode="expand")
-            for start, end, term in self.dictionary.find(doc.text)
-        )
-        distinct = {(span.start, span.end): span for span in spans if span}
-        return [distinct[place] for place in sorted(distinct)]
+    def predict(self, doc: Doc) -> list[Match]:
+        """Every match, by character offsets."""
+        sections = sections_of(doc)
+        matches = list(self.dictionary.find(doc.text, sections))
+        for span in self._matcher(doc, as_spans=True) if self._token_patterns else ():
+            term = as_term(self._token_patterns[int(span.label_.split()[1])])
+            if term.applies_in(section_at(sections, span.start_char)):
+                matches.append(Match(span.start_char, span.end_char, term))
+        return matches
 
-    def set_annotations(self, doc: Doc, spans: list[Span]) -> None:
-        if self.spans_key is None:
-            add_entities(doc, spans)
-        else:
-            earlier = list(doc.spans.get(self.spans_key, ()))
-            taken = {(span.start, span.end) for span in earlier}
-            doc.spans[self.spans_key] = earlier + [s for s in spans if (s.start, s.end) not in taken]
+    def set_annotations(self, doc: Doc, matches: list[Match]) -> None:
+        """A match inside a token that cannot be split grows to the token."""
+        split_tokens(doc, (offset for match in matches for offset in match[:2]))
+        spans = (
+            doc.char_span(start, end, term.label, alignment_mode="expand", span_id=term.concept_id)
+            for start, end, term in matches
+        )
+        # The first at each place is the term as written, which must not take a variant's concept.
+        first = {(span.start, span.end): span for span in reversed(list(spans)) if span}
+        add_spans(doc, distinct(first.values()), self.spans_key)
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        return get_ner_prf(examples)
+        return score_spans(examples, spans_key=self.spans_key)
 
     def _save(self, path: Path) -> None:
-        patterns = [{"label": term.label, "pattern": term.text} for term in self.dictionary]
         with sealed(path) as folder:
-            srsly.write_jsonl(folder / "patterns.jsonl", patterns)
+            srsly.write_jsonl(folder / "patterns.jsonl", self.patterns)
+            write_json(folder / "ruler.json", {"patterns": self._pattern_file})
 
     def _load(self, path: Path) -> None:
         verify(path)
-        patterns: Any = srsly.read_jsonl(path / "patterns.jsonl")
-        self.dictionary = Dictionary(Term(pattern["pattern"], pattern["label"]) for pattern in patterns)
+        # The saved terms stand in for their file, which may be gone; only another file replaces them.
+        is_new = self._pattern_file not in (None, read_json(path / "ruler.json")["patterns"])
+        source = Path(str(self._pattern_file)).expanduser() if is_new else path / "patterns.jsonl"
+        self._set_patterns(read_patterns(source))

@@ -64,11 +64,12 @@ def read_corpus(paths: Sequence[Path], terminology: Terminology) -> list[Documen
     return [replace(d, mentions=[m for m in d.mentions if m.label not in foreign]) for d in documents]
 
 
-def ruler_terms(sources: Sources, names: bool) -> list[Term]:
+def ruler_terms(sources: Sources, names: bool, by_section: bool = False) -> list[Term]:
     """The corpus's mentions and the extra synonyms. With `names` or no corpus, the terminology's too."""
-    extra = [Term(entry.text, sources.terminology[entry.concepts[0]].type) for entry in sources.synonyms]
+    concepts = [(entry.text, sources.terminology[entry.concepts[0]]) for entry in sources.synonyms]
+    extra = [Term(text, concept.type, concept.id, variants=True) for text, concept in concepts]
     known = name_terms(sources.terminology) if names or not sources.train else ()
-    return learn_terms(sources.train, [*known, *extra])
+    return learn_terms(sources.train, [*known, *extra], by_section)
 
 
 def hold_out(documents: Sequence[Document], share: float, seed: int) -> tuple[list[Document], list[Document]]:

@@ -13,6 +13,7 @@ from ..terminology import HPO, read_terminology, source_file
 from ..training.sources import hold_out, read_corpus
 from . import synthetic
 from .download import download
+from .generation import generate, labelled_by_names
 
 NCBI_CORPUS = "https://www.ncbi.nlm.nih.gov/CBBresearch/Dogan/DISEASE/NCBI{}set_corpus.zip"
 MEDIC = "https://raw.githubusercontent.com/dmis-lab/BioSyn/master/preprocess/resources/medic_06Jul2012.txt"
@@ -31,6 +32,8 @@ class Dataset:
     generated: list[Document] = field(default_factory=list)
     #: Whether the ruler gets the terminology's names beside the training mentions.
     names: bool = False
+    #: Whether the ruler's terms are measured in each kind of section apart.
+    by_section: bool = False
     #: What the data set changes in the default configs.
     ner: dict[str, Any] = field(default_factory=dict)
     linker: dict[str, Any] = field(default_factory=dict)
@@ -51,20 +54,26 @@ def hpo() -> Dataset:
     train, dev, test = (
         synthetic.read_notes(Path("data") / f"notes_{p}.txt") for p in ("train", "dev", "test")
     )
+    comments = re.findall(r"(?m)^comment: ([^\\\n]{60,400})$", read_text(source_file(HPO)))
+    generated = generate(Path("data/templates.txt"), terminology, size=1900)
+    # Their mentions lean on the header ("EARS: small"), and so would make poor dictionary terms.
+    exam_lines = synthetic.read_notes(Path("data/exam_lines.txt"))
     return Dataset(
         _terminology_file(HPO),
         train,
         dev,
         test,
-        generated=synthetic.generate(Path("data/templates.txt"), terminology, size=900),
+        generated=[*generated, *exam_lines * 3, *labelled_by_names(comments, terminology, size=700)],
         names=True,
         ner={
+            # The generated notes have the terminology's names already.
+            "corpora": {"train": {"augmenter": {"terminology": None}}},
             "training": {
-                "max_steps": 140,
-                "eval_frequency": 70,
+                "max_steps": 180,
+                "eval_frequency": 180,
                 "batcher": {"size": 350},
                 "optimizer": {"learn_rate": {"warmup_steps": 20}},
-            }
+            },
         },
         linker={"reranker_training": {"synonyms": 400}},
     )

@@ -51,7 +51,7 @@ def convert(
         draft.mkdir()
         (draft / terminology_in(folder).name).write_bytes(data.terminology)
         for name, text in {
-            "dataset.json": json.dumps({"names": data.names}),
+            "dataset.json": json.dumps({"names": data.names, "by_section": data.by_section}),
             "ner.cfg": _config(ner_config, "configs/ner.cfg", data.ner),
             "linker.cfg": _config(linker_config, "configs/linker.cfg", data.linker),
         }.items():

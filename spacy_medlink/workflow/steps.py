@@ -1,5 +1,6 @@
 """The dictionary, the assembly of the trained parts, and the closing display."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from spacy.language import Language
@@ -9,25 +10,43 @@ from ..evaluation.report import as_table
 from ..pipelines import annotate, linker_of, load_pipeline, new_pipeline, save_pipeline
 from ..store import read_json
 from ..terminology import read_terminology
+from ..text.sections import find_sections, section_at
 from ..training.sources import Sources, ruler_terms
 from .datasets import BUILT_IN
 from .preparation import terminology_in
 
 
+def _unannotated_sections(documents: Sequence[Document]) -> list[str]:
+    """Medication lists are skipped, unless the corpus is about what they hold."""
+    inside = total = 0
+    for document in documents:
+        sections = find_sections(document.text)
+        places = [section_at(sections, mention.start) for mention in document.mentions]
+        inside += sum(section is not None and section.category == "medications" for section in places)
+        total += len(places)
+    return [] if inside > 0.02 * total else ["medications"]
+
+
 def dictionary(folder: Path, output: Path) -> None:
     """Learn the ruler's terms."""
     sources = Sources(read_terminology(terminology_in(folder)), read_annotated([folder / "train.jsonl"]))
-    terms = ruler_terms(sources, read_json(folder / "dataset.json")["names"])
-    save_pipeline(new_pipeline(terms), output)
+    settings = read_json(folder / "dataset.json")
+    terms = ruler_terms(sources, settings["names"], settings["by_section"])
+    nlp = new_pipeline(terms)
+    nlp.add_pipe("medlink_merge", config={"skip_sections": _unannotated_sections(sources.train)})
+    save_pipeline(nlp, output)
     print(f"The dictionary has {len(terms):,} terms.")
 
 
 def assemble(tagger: Path, ruler: Path, linker: Path, output: Path) -> None:
-    """Join the parts. The ruler adds what the tagger missed."""
+    """Join the parts."""
     nlp = new_pipeline()
-    for name, path in {"medlink_ner": tagger, "medlink_ruler": ruler, "medlink": linker}.items():
-        source = load_pipeline(path)
-        nlp.add_pipe(name, source=source)
+    nlp.add_pipe("medlink_sections")
+    rules, tags, source = map(load_pipeline, (ruler, tagger, linker))
+    for part, names in [(rules, ["medlink_ruler"]), (tags, tags.pipe_names), (rules, ["medlink_merge"])]:
+        for name in names:
+            nlp.add_pipe(name, source=part)
+    nlp.add_pipe("medlink", source=source)
     nlp.meta.update(name=f"medlink_{output.name}", held_out=source.meta["held_out"])
     save_pipeline(nlp, output)
 

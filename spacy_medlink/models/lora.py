@@ -1,0 +1,58 @@
+"""Training low-rank adapters in place of a model's own weights, and merging them into it."""
+
+from typing import Any
+
+import torch
+from pydantic import BaseModel, ConfigDict, Field
+
+from ..optional import require
+
+
+class LoraSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, title="lora")
+
+    rank: int = Field(default=8, ge=1)
+    alpha: float = Field(default=16, gt=0)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    #: The names of the linear layers that get an adapter.
+    modules: tuple[str, ...] = ("query", "value")
+    #: Hold the frozen weights in 4 bits (QLoRA), if training runs on a CUDA GPU.
+    four_bit: bool = False
+
+
+def four_bit_options(device: torch.device) -> dict[str, Any]:
+    """What `from_pretrained` needs to quantise a model as it is read."""
+    from transformers import BitsAndBytesConfig
+
+    require("bitsandbytes", extra="qlora")
+    config = BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=torch.bfloat16
+    )
+    return {"quantization_config": config, "device_map": {"": device}}
+
+
+def add_adapters(network: Any, settings: LoraSettings) -> None:
+    """Afterwards only the adapters learn."""
+    peft = require("peft", extra="lora")
+    config = peft.LoraConfig(
+        r=settings.rank,
+        lora_alpha=settings.alpha,
+        lora_dropout=settings.dropout,
+        target_modules=list(settings.modules),
+    )
+    peft.inject_adapter_in_model(config, network)
+
+
+def merged_weights(network: Any) -> dict[str, torch.Tensor]:
+    """The weights of a plain model that computes the same, and so loads without peft or a GPU."""
+    weights = {}
+    for name, weight in network.named_parameters():
+        if ".lora_" not in name:
+            if (state := getattr(weight, "quant_state", None)) is not None:
+                weight = require("bitsandbytes", extra="qlora").functional.dequantize_4bit(weight.data, state)
+            weights[name.replace(".base_layer", "")] = weight.detach().float().cpu().contiguous()
+    for name, module in network.named_modules():
+        if hasattr(module, "base_layer"):
+            change = module.get_delta_weight("default").detach().float().cpu()
+            weights[f"{name}.weight"] = weights[f"{name}.weight"] + change
+    return weights

@@ -1,0 +1,94 @@
+"""`medlink_merge`: from all that the detectors found to a note's entities."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from spacy.language import Language
+from spacy.pipeline import Pipe
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+
+from ..text.abbreviations import DETECTORS, find_definitions
+from ..text.dictionary import Dictionary, Term
+from ..text.layout import is_function_word
+from ..text.sections import section_at
+from .sections import sections_of
+from .spans import SPANS_KEY, add_entities, distinct, own_entities, remove_entities, score_spans
+
+
+@Language.factory(
+    "medlink_merge",
+    assigns=["doc.ents", "doc.spans", "token.ent_iob", "token.ent_type"],
+    default_config={
+        "spans_key": SPANS_KEY,
+        "skip_sections": ["medications"],
+        "abbreviations": True,
+        "overwrite": False,
+    },
+    default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
+)
+def make_merger(
+    nlp: Language, name: str, spans_key: str, skip_sections: list[str], abbreviations: bool, overwrite: bool
+) -> "SpanMerger":
+    return SpanMerger(
+        name,
+        spans_key=spans_key,
+        skip_sections=skip_sections,
+        abbreviations=abbreviations,
+        overwrite=overwrite,
+    )
+
+
+class SpanMerger(Pipe):
+    """Filters the group `spans_key`, and makes its longest spans the entities."""
+
+    def __init__(
+        self, name: str, *, spans_key: str, skip_sections: Sequence[str], abbreviations: bool, overwrite: bool
+    ) -> None:
+        self.name, self.spans_key = name, spans_key
+        self.skip_sections, self.abbreviations, self.overwrite = skip_sections, abbreviations, overwrite
+
+    def __call__(self, doc: Doc) -> Doc:
+        self.set_annotations(doc, self.predict(doc))
+        return doc
+
+    def predict(self, doc: Doc) -> list[Span]:
+        """The spans that stay, nested ones too."""
+        text, sections = doc.text, sections_of(doc)
+        spans = list(doc.spans.get(self.spans_key, ()))
+        if self.abbreviations and spans:
+            spans = _with_abbreviations(doc, text, spans)
+
+        def is_wanted(span: Span) -> bool:
+            section = section_at(sections, span.start_char)
+            if section and (span.start_char < section.body or section.category in self.skip_sections):
+                return False
+            words = [token for token in span if any(map(str.isalnum, token.text))]
+            return not all(is_function_word(text, word.idx, word.idx + len(word)) for word in words)
+
+        return distinct(filter(is_wanted, spans))
+
+    def set_annotations(self, doc: Doc, spans: list[Span]) -> None:
+        doc.spans[self.spans_key] = spans
+        remove_entities(doc, own_entities(doc))
+        if self.overwrite:
+            covered = {token.i for span in spans for token in span}
+            remove_entities(
+                doc, [ent for ent in doc.ents if not covered.isdisjoint(range(ent.start, ent.end))]
+            )
+        add_entities(doc, spans)
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        return score_spans(examples, spans_key=None)
+
+
+def _with_abbreviations(doc: Doc, text: str, spans: list[Span]) -> list[Span]:
+    """A short form that the document defines is a mention just if its long form is one."""
+    definitions = find_definitions(text, list(DETECTORS))
+    ending = {span.end_char: span for span in sorted(spans, key=len)}
+    long_forms = Dictionary(Term(long, short) for short, long in definitions.items())
+    labels = {m.term.label: ending[m.end].label_ for m in long_forms.find(text) if m.end in ending}
+    short_forms = Dictionary(Term(short, label) for short, label in labels.items())
+    found = [doc.char_span(start, end, term.label) for start, end, term in short_forms.find(text)]
+    # What a dictionary says of a short form gives way to the document's own definition.
+    return [*filter(None, found), *(span for span in spans if span.text not in definitions)]

@@ -1,0 +1,138 @@
+"""The sections of a clinical note."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+#: The categories are medspacy's, where it has one.
+_TITLES = {
+    "chief_complaint": "chief complaint, presenting complaint, cc, reason for admission, reason for visit, "
+    "reason for referral, indication, indications",
+    "history_of_present_illness": "history of present illness, history of presenting complaint, hpi, hpc, "
+    "history, interval history, subjective",
+    "past_medical_history": "past medical history, medical history, past history, pmh, pmhx, "
+    "past surgical history, surgical history, psh, birth history, developmental history",
+    "problem_list": "problem list, problems, active problems, active issues, chronic issues",
+    "family_history": "family history, family medical history, family hx, fh, fhx",
+    "social_history": "social history, social hx, sh, shx",
+    "allergy": "allergies, allergy, drug allergies, adverse drug reactions",
+    "medications": "medications, medication, meds, medications on admission, admission medications, "
+    "discharge medications, medications on discharge, current medications, home medications, home meds, "
+    "medication list, drug history, prescriptions",
+    "review_of_systems": "review of systems, ros",
+    "physical_exam": "physical exam, physical examination, exam, examination, on examination, objective, "
+    "admission exam, admission physical exam, discharge exam, discharge physical exam, general, gen, "
+    "general appearance, heent, ent, cv, cvs, cardiovascular, cardiac, resp, respiratory, pulm, pulmonary, "
+    "abd, gi, gu, genitourinary, ext, msk, musculoskeletal, neuro, neurologic, neurological, psych, derm",
+    "vital_signs": "vital signs, vitals, vs",
+    "labs_and_studies": "pertinent results, results, labs, laboratory data, admission labs, discharge labs, "
+    "investigations, studies, microbiology, pathology",
+    "imaging": "imaging, radiology, findings",
+    "procedures": "procedure, procedures, major surgical or invasive procedure",
+    "hospital_course": "hospital course, brief hospital course, clinical course",
+    "diagnoses": "diagnosis, diagnoses, discharge diagnosis, discharge diagnoses, admission diagnosis, "
+    "primary diagnosis, primary diagnoses, secondary diagnosis, secondary diagnoses, final diagnosis",
+    "observation_and_plan": "assessment and plan, assessment, plan, impression, a/p, a&p, recommendations",
+    "patient_instructions": "discharge instructions, followup instructions, follow up instructions, "
+    "follow up, followup, patient instructions",
+    "other": "service, attending, discharge disposition, disposition, discharge condition, code status",
+    "body_site": "head, skull, scalp, hair, face, forehead, eye, eyes, ear, ears, nose, mouth, lips, palate, "
+    "teeth, tongue, throat, jaw, chin, neck, chest, thorax, breasts, lungs, heart, abdomen, liver, spleen, "
+    "kidneys, genitalia, back, spine, extremities, limbs, arms, legs, hands, fingers, feet, toes, nails, "
+    "joints, muscles, skin, reflexes, gait, speech",
+}
+HEADERS = {category: titles.split(", ") for category, titles in _TITLES.items()}
+#: The category of exam lines whose title is what they describe, as in "Ears: low set".
+BODY_SITE = "body_site"
+#: The category of a header that is not listed. It only ends the section before it.
+UNKNOWN = "unknown"
+
+_OPENING = r"^[^\S\n]*(?:(?:[#*=_-]{1,6}|\d{1,2}[.)])[^\S\n]{0,4})?"
+_UNLISTED = re.compile(r"^[^\S\n]*([A-Z][A-Za-z/&-]{0,30}(?: [A-Za-z/&-]{1,30}){0,4}):(?!\S)", re.MULTILINE)
+_CLAUSE_BEFORE = re.compile(r"(?:[.;:!?|]\s*|\s\s|\t)$")
+_EMPTY_LINE = re.compile(r"\n[^\S\n]*\n")
+_REST_OF_LINE = re.compile(r"[*_]*\s*?(\n|$)")
+
+
+class Section(NamedTuple):
+    category: str
+    #: The header is from `start` to `body`.
+    start: int
+    body: int
+    end: int
+
+
+def _key(title: str) -> str:
+    return " ".join(re.findall(r"[^\s-]+", title.lower()))
+
+
+class SectionFinder:
+    """A header is a title alone on its line, or one that opens a clause and ends with a colon."""
+
+    def __init__(self, headers: Mapping[str, Iterable[str]]) -> None:
+        self._categories = {
+            _key(t): category for category, titles in headers.items() for t in titles if _key(t)
+        }
+        longest_first = sorted(self._categories, key=len, reverse=True)
+        title = "|".join(r"[\s-]{1,3}".join(map(re.escape, key.split())) for key in longest_first) or "(?!)"
+        # Several titles may share a header: "Hands and feet:".
+        titles = rf"(?P<title>(?P<first>{title})(?:(?: ?[/&,] ?| and | )(?:{title})){{0,3}})"
+        self._alone = re.compile(rf"{_OPENING}{titles}[*=_ \t\r-]*$", re.IGNORECASE | re.MULTILINE)
+        self._with_colon = re.compile(rf"{titles}[*_]{{0,2}} ?:$", re.IGNORECASE)
+        self._line_opening = re.compile(_OPENING + "$")
+
+    def _headers(self, text: str) -> Iterator[tuple[int, int, str]]:
+        for match in self._alone.finditer(text):
+            # In lower case, it may be the last word of a wrapped paragraph.
+            above = text[max(0, match.start() - 80) : match.start()].rstrip(" \t\r")[:-1].rstrip(" \t\r")
+            if not match["title"].islower() or above[-1:] in ("", "\n", "."):
+                yield *match.span("title"), self._category(match)
+        for colon in re.finditer(r"(?<=[^\W\d]|[ *]):", text):
+            reach = max(0, colon.start() - 60)
+            for word in re.finditer(r"(?<!\w)[^\W_]|(?<=_)[^\W_]", text[reach : colon.start()]):
+                found = self._with_colon.match(text, reach + word.start(), colon.end())
+                if found and self._opens_clause(text[max(0, found.start() - 20) : found.start()], found[0]):
+                    yield found.start(), colon.end(), self._category(found)
+                    break
+        for match in _UNLISTED.finditer(text):
+            yield match.start(1), match.start(1), UNKNOWN
+
+    def _category(self, match: re.Match[str]) -> str:
+        return self._categories.get(_key(match["first"]), UNKNOWN)
+
+    def _opens_clause(self, before: str, title: str) -> bool:
+        line = before.rpartition("\n")[2]
+        if self._line_opening.match(line) or _CLAUSE_BEFORE.search(line):
+            return True
+        # "soft, non-tender EXT: warm", but not "Reason for Stopping Medications:".
+        return title[0].isupper() and line.endswith(" ") and not (line.split() or [""])[-1][:1].isupper()
+
+    def __call__(self, text: str) -> list[Section]:
+        """A section ends at the next header; one that starts on its header's line, at an empty line too."""
+        headers: list[tuple[int, int, str]] = []
+        for start, body, category in sorted(self._headers(text), key=lambda h: (h[0], -h[1])):
+            if not headers or start >= headers[-1][1]:
+                headers.append((start, body, category))
+        sections = []
+        ends = [*(start for start, _, _ in headers[1:]), len(text)]
+        for (start, body, category), end in zip(headers, ends, strict=False):
+            if not _REST_OF_LINE.match(text, body) and (gap := _EMPTY_LINE.search(text, body, end)):
+                end = gap.start()
+            sections.append(Section(category, start, body, end))
+        return sections
+
+
+find_sections = SectionFinder(HEADERS)
+
+
+def section_at(sections: Sequence[Section], offset: int) -> Section | None:
+    place = bisect_right(sections, offset, key=lambda section: section.start)
+    return sections[place - 1] if place and offset < sections[place - 1].end else None
+
+
+def sites_of(text: str, section: Section | None) -> list[str]:
+    """The parts of the body that an exam line is about."""
+    if section is None or section.category != BODY_SITE:
+        return []
+    return [word for word in re.findall(r"\w+", text[section.start : section.body].lower()) if word != "and"]
