@@ -4,12 +4,14 @@ description: >-
   pipelines/DATASET and scores the result. See docs/workflow.md.
 
 vars:
-  # hpo, ncbi, or any other name for your own data.
+  # hpo, ncbi, bc5cdr, tac, snomed, share, or any other name for your own data.
   dataset: "hpo"
-  # The folder with NCBI's files. If empty, they are downloaded to assets/.
+  # The folder with the files of ncbi, bc5cdr or tac. If empty, NCBI's are downloaded to assets/.
   data_dir: ""
-  # Your own data. Without dev or test, each is drawn from train.
+  # Your own or licensed data. Without dev or test, each is drawn from train.
   terminology: ""
+  # A second source of the terminology: an extension, Athena's synonyms or a table of yours.
+  more_terminology: ""
   train: ""
   dev: ""
   test: ""
@@ -27,6 +29,7 @@ directories: ["assets", "corpus", "metrics", "pipelines", "training"]
 
 workflows:
   all: ["convert", "dictionary", "train-tagger", "train-linker", "assemble", "evaluate", "show"]
+  linker: ["convert", "train-linker", "evaluate-linker"]
 
 commands:
   - name: "convert"
@@ -35,6 +38,7 @@ commands:
       - >-
         python -m spacy_medlink.workflow convert "corpus/${vars.dataset}" --dataset "${vars.dataset}"
         --data-dir "${vars.data_dir}" --terminology "${vars.terminology}"
+        --more-terminology "${vars.more_terminology}"
         --train "${vars.train}" --dev "${vars.dev}" --test "${vars.test}"
         --ner-config "${vars.ner_config}" --linker-config "${vars.linker_config}"
     # Which files it reads depends on the data set, so it always runs. Later steps see whether any changed.
@@ -85,9 +89,11 @@ commands:
     help: "Join the tagger, the ruler and the linker in pipelines/DATASET"
     script:
       - >-
-        python -m spacy_medlink.workflow assemble "training/${vars.dataset}/tagger/model-best"
+        python -m spacy_medlink.workflow assemble "corpus/${vars.dataset}" "training/${vars.dataset}/tagger/model-best"
         "training/${vars.dataset}/ruler" "training/${vars.dataset}/linker" "pipelines/${vars.dataset}"
     deps:
+      - "corpus/${vars.dataset}/dataset.json"
+      - "corpus/${vars.dataset}/dev.jsonl"
       - "training/${vars.dataset}/tagger/model-best"
       - "training/${vars.dataset}/ruler"
       - "training/${vars.dataset}/linker"
@@ -101,6 +107,15 @@ commands:
         --output "metrics/${vars.dataset}/scores.json" --report "metrics/${vars.dataset}/errors.html"
     deps: ["pipelines/${vars.dataset}", "corpus/${vars.dataset}/test.jsonl"]
     outputs: ["metrics/${vars.dataset}/scores.json", "metrics/${vars.dataset}/errors.html"]
+
+  - name: "evaluate-linker"
+    help: "Score the linker alone on the test set's own spans"
+    script:
+      - >-
+        python -m spacy_medlink evaluate "training/${vars.dataset}/linker" "corpus/${vars.dataset}/test.jsonl"
+        --gold-spans --output "metrics/${vars.dataset}/linker.json"
+    deps: ["training/${vars.dataset}/linker", "corpus/${vars.dataset}/test.jsonl"]
+    outputs: ["metrics/${vars.dataset}/linker.json"]
 
   - name: "show"
     help: "Print the scores and one linked note"

@@ -1,37 +1,46 @@
 """Reading text files however they were saved, and writing outputs whole or not at all."""
 
 import codecs
-import gzip
 import io
 import os
+import re
 import shutil
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from itertools import islice
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
+from .archives import File, open_binary
 from .errors import bad_file
 
-
-def _open_binary(path: Path) -> IO[bytes]:
-    with path.open("rb") as file:
-        compressed = file.read(2) == b"\x1f\x8b"
-    return cast(IO[bytes], gzip.open(path)) if compressed else path.open("rb")
+_BLOCK = 2**20
+_HEAD_BYTES = 2**17
 
 
-def _encoding(path: Path) -> str:
+def _wide_encoding(start: bytes) -> str | None:
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    return "utf-16-le" if [bool(byte) for byte in start[:4]] == [True, False, True, False] else None
+
+
+def _encoding(path: File) -> str:
     """UTF-16 if the file starts like it, else UTF-8, or Windows-1252 if none of it is UTF-8."""
-    with _open_binary(path) as file:
-        start = file.read(4)
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "utf-16"
-        if [bool(byte) for byte in start] == [True, False, True, False]:
-            return "utf-16-le"
-        file.seek(0)
-        invalid_line, has_utf8 = None, False
+    with open_binary(path) as file:
+        block, decoder = file.read(_BLOCK), codecs.getincrementaldecoder("utf-8")()
+        if wide := _wide_encoding(block):
+            return wide
+        try:
+            while "\0" not in decoder.decode(block, final=not block):
+                if not block:
+                    return "utf-8-sig"
+                block = file.read(_BLOCK)
+        except UnicodeDecodeError:
+            pass
+    invalid_line, has_utf8 = None, False
+    with open_binary(path) as file:
         for number, line in enumerate(file, 1):
             if b"\0" in line:
                 raise bad_file(path, "binary data, where a text file was expected", number)
@@ -41,46 +50,56 @@ def _encoding(path: Path) -> str:
                     has_utf8 = True
                 except UnicodeDecodeError:
                     invalid_line = invalid_line or number
-    if invalid_line and has_utf8:
+    if has_utf8:
         raise bad_file(path, "not UTF-8, though other lines are; save the file in one encoding", invalid_line)
-    return "cp1252" if invalid_line else "utf-8-sig"
+    return "cp1252"
 
 
 @contextmanager
-def _open_text(path: Path, newline: str | None) -> Iterator[IO[str]]:
+def reading(path: File) -> Iterator[None]:
+    """Turn the failures of reading into one message."""
     try:
-        encoding = _encoding(path)
-        with io.TextIOWrapper(_open_binary(path), encoding=encoding, newline=newline) as file:
-            yield file
+        yield
     except FileNotFoundError:
         raise bad_file(path, "no such file") from None
     except IsADirectoryError:
         raise bad_file(path, "a folder, where a file was expected") from None
     except UnicodeError:
         raise bad_file(path, "unknown text encoding; save the file as UTF-8") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, NotImplementedError, zlib.error, zipfile.BadZipFile) as error:
         raise bad_file(path, f"cannot be read ({error})") from None
 
 
-def read_text(path: Path) -> str:
+@contextmanager
+def open_text(path: File, newline: str | None) -> Iterator[IO[str]]:
+    with reading(path):
+        encoding = _encoding(path)
+        with io.TextIOWrapper(open_binary(path), encoding=encoding, newline=newline) as file:
+            yield file
+
+
+def read_text(path: File) -> str:
     """The file's text with its line ends as they are, so that offsets hold."""
-    with _open_text(path, newline="") as file:
+    with open_text(path, newline="") as file:
         return file.read()
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+def read_lines(path: File) -> Iterator[tuple[int, str]]:
     """The number and text of each line that is not blank."""
-    with _open_text(path, newline=None) as file:
+    with open_text(path, newline=None) as file:
         for number, line in enumerate(file, 1):
             if line.strip():
                 # Files that were concatenated have byte order marks in the middle.
                 yield number, line.rstrip("\n").lstrip("\ufeff")
 
 
-def head(path: Path, lines: int = 100) -> list[str]:
-    """The first lines that are not blank, by which a format is recognised."""
-    with closing(read_lines(path)) as numbered:  # type: ignore[type-var]
-        return [line for _, line in islice(numbered, lines)]
+def head(path: File) -> list[str]:
+    """The first lines that are not blank, by which a format is recognised. A binary file has none."""
+    with reading(path), open_binary(path) as file:
+        start = file.read(_HEAD_BYTES)
+    text = start.decode(_wide_encoding(start) or "utf-8-sig", errors="replace")
+    lines = [] if "\0" in text else re.split(r"\r\n?|\n", text)
+    return [line for line in lines if line.strip()][:100]
 
 
 def check_writable(target: Path) -> None:

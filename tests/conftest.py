@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import string
 import subprocess
@@ -12,6 +13,15 @@ import spacy
 import torch
 from helpers import NOTES, ROOT, TERMS, medlink, pipeline
 from transformers import BertConfig, BertModel
+from typer.main import get_command
+from weasel.util import load_project_config
+
+from spacy_medlink.cli import main as cli
+from spacy_medlink.workflow import __main__ as workflow
+
+
+def spacy_main(arguments):
+    return get_command(spacy.cli.app)(arguments, standalone_mode=False)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -81,7 +91,20 @@ def project(tmp_path_factory, tiny_model):
         command = [sys.executable, "-m", "spacy", "project", "run", name, folder, *options]
         return subprocess.check_output(command, text=True)
 
-    return SimpleNamespace(folder=folder, run=run, printed=run("all"))
+    def run_here(name, **more):
+        """The same commands in this process, which saves importing torch for each."""
+        config = load_project_config(
+            folder, overrides={f"vars.{k}": str(v) for k, v in (settings | more).items()}
+        )
+        scripts = {command["name"]: command["script"] for command in config["commands"]}
+        programs = {"spacy_medlink": cli.main, "spacy_medlink.workflow": workflow.main, "spacy": spacy_main}
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(folder)
+            for line in (line for step in config["workflows"].get(name, [name]) for line in scripts[step]):
+                _, _, module, *arguments = shlex.split(line)
+                assert not programs[module](arguments)
+
+    return SimpleNamespace(folder=folder, run=run, run_here=run_here, printed=run("all"))
 
 
 @pytest.fixture(scope="session")

@@ -60,7 +60,7 @@ def test_a_bad_line_leaves_the_earlier_output_whole(built, tmp_path, capsys):
         (["train", TERMS, "--synonyms", DATA / "ctd.tsv"], "ctd.tsv, line 5: expected 2 columns"),
         (["annotate", DATA, NOTES], "not a pipeline"),
         (["annotate", DATA, TERMS, "--gold-spans"], "not an annotated corpus"),
-        (["evaluate", DATA, NOTES, "--label", "Drug"], "the corpus has only Finding"),
+        (["evaluate", "BUILT", NOTES, "--label", "Drug"], "the corpus has only Finding"),
     ],
 )
 def test_bad_input_gets_one_line_and_no_output(tmp_path, capsys, arguments, message):
@@ -89,5 +89,5 @@ def test_build_leaves_out_the_labels_of_another_terminology(tmp_path, tiny_model
     )
     model = f"encoder.model={tiny_model}"
     medlink("build", TERMS, "--train", tmp_path / "notes", "-o", tmp_path / "out", "--set", model)
-    assert "left out the 1 mentions labelled Drug" in capsys.readouterr().err
+    assert "1 annotation: left out, since the ids of Drug are not in" in capsys.readouterr().err
     assert ids(spacy.load(tmp_path / "out")("aspirin for fits").ents) == ["T:02"]

@@ -51,7 +51,7 @@ def test_other_components_entities(overwrite, first):
 def test_the_look_of_a_note_changes_no_link(tiny_model):
     nlp, rng = pipeline(encoder=tiny_model), random.Random(0)
     nlp.add_pipe("medlink_merge", before="medlink")
-    note = "Mr ___ has chronic kidney disease (CKD) and lower back pain; K-5.9*pneumonia was seen. CKD is stable."
+    note = "Mr ___ has chronic kidney disease (CKD) and lower back pain; K-5.9*pneumonia. CKD is stable."
     for _ in range(20):
         lines = textwrap.wrap(
             rng.choice([note, note.upper()]),

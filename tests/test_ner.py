@@ -5,12 +5,13 @@ import pytest
 import spacy
 import torch
 from helpers import NOTES, TERMS, marked, preset, train
-
 from spacy.training import Example
 
 from spacy_medlink import MedlinkError
 from spacy_medlink.corpus import docbin, read_annotated
 from spacy_medlink.models import tagger as network
+from spacy_medlink.models.consistency import pooled
+from spacy_medlink.models.crf import TaggedSpan
 from spacy_medlink.models.windows import windows
 from spacy_medlink.training.tagger_data import read_folds, replace_mentions
 
@@ -27,6 +28,12 @@ def test_windows_keep_every_word_once():
         found = list(windows(pieces, 20, rng.randrange(20)))
         assert [word for window in found for word in window.keep] == list(range(len(pieces)))
         assert all(set(window.keep) <= set(window.read) for window in found)
+
+
+def test_a_wording_gets_one_verdict_in_a_document():
+    words = ["a", "b", "x", "a", "b", "x", "a", "b", "c", "x", "c"]
+    spans = [TaggedSpan(0, 2, 0, 0.9), TaggedSpan(6, 9, 0, 0.8)]
+    assert sorted(pooled(spans, words, 1)) == [(0, 2, 0, 0.45), (3, 5, 0, 0.45), (6, 9, 0, 0.8)]
 
 
 def test_a_document_far_longer_than_the_model_reads(tagger):

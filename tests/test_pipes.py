@@ -2,7 +2,7 @@ import warnings
 
 import pytest
 import spacy
-from helpers import everything, ids, link, marked, pipeline
+from helpers import everything, ids, link, pipeline
 from spacy.training import Example
 
 from spacy_medlink import MedlinkError

@@ -28,6 +28,7 @@ def test_obo():
         parents=("T:01",),
         definition='An infection of the "air sacs".',
         relations=(("has site", "T:27"),),
+        system="T",
     )
     assert terminology.canonical("T:92") == "T:02"
     assert terminology.find("T:99") is None
@@ -121,11 +122,11 @@ def test_pairs_with_any_separator(tmp_path, text):
     [
         (b"", "file: the terminology has no concepts"),
         (b"just words", "file: not a known terminology format"),
-        (b"PK\x03\x04\x00\x00", "file, line 1: binary data"),
+        (b"PK\x03\x04\x00\x00", "file: a damaged or incomplete zip"),
         (b"D1||Asthma\nD2 Gout\n", r"file, line 2: expected id\|id"),
         (b"[Term]\nname: Gout\n", r"file, line 1: a \[Term\] without an id"),
         (b"[Term]\nid: 1\nsynonym: Gout\n", "file, line 3: .* double quotes"),
-        (b"# DiseaseName\tDiseaseID\nGout\n", "file, line 2: .* DiseaseID"),
+        (b"# DiseaseName\tDiseaseID\nGout\n", "file, line 2: a row needs an id"),
     ],
 )
 def test_bad_terminologies(tmp_path, content, message):

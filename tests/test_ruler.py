@@ -36,6 +36,7 @@ def test_ruler_with_its_own_terminology_or_a_training_set():
         ("Renal tumor", "two renal tumours", "renal tumours"),
         ("Edema", "OEDEMA", "OEDEMA"),
         ("Nevus", "several naevi", "naevi"),
+        ("Preauricular pit", "pre-auricular pits", "pre-auricular pits"),
         ("Ataxia", "an ataxic child", "ataxic"),
         ("Hypoplasia of the thumb", "with hypoplastic thumbs", "hypoplastic thumbs"),
         ("Enlarged liver", "The liver is enlarged.", "liver is enlarged"),
@@ -47,7 +48,7 @@ def test_ruler_with_its_own_terminology_or_a_training_set():
         ("Chest pain", "pain\nchest film", None),
         ("Chest pain", "- clear chest\n- pain", None),
         ("Chest pain", "chest ___ pain", None),
-        ("Chest pain", "chest\r\n\r\npain", None),
+        ("Knee pain", "knee\r\n\r\npain", None),
         ("ALL", "ALL TABLETS WERE STOPPED", None),
     ],
 )
@@ -56,10 +57,34 @@ def test_variants_of_a_name(name, text, found):
     assert {text[start:end] for start, end, _ in matches} == {found} - {None}
 
 
+def test_coordinations_and_words_that_the_terminology_swaps():
+    names = ["Small hands", "Small feet", "Palmar pits", "Plantar pits", "Renal stone"]
+    terms = [Term(name, "X", name, variants=True) for name in names]
+    for finding in ("cyst", "pain", "failure", "mass"):
+        terms += [Term(f"{site} {finding}", "X", finding, variants=True) for site in ("Renal", "Kidney")]
+    text = "Palmar and plantar pits, small hands and feet, kidney stones; small hands, feet normal"
+    found = {text[start:end]: term.concept_id for start, end, term in Dictionary(terms).find(text)}
+    assert found == {
+        "plantar pits": "Plantar pits",
+        "Palmar and plantar pits": "Palmar pits|Plantar pits",
+        "small hands": "Small hands",
+        "small hands and feet": "Small hands|Small feet",
+        "kidney stones": "Renal stone",
+    }
+
+
 def test_run_together_text_is_split_unless_tokens_are_in_use(nlp):
     text = "Labs: WBC-14.2*pneumonia*Hgb-9 fits\\lung"
     doc = nlp(text)
     assert (doc.text, [span.text for span in doc.ents]) == (text, ["pneumonia", "fits", "lung"])
+    for name in ("first", "last"):
+        split = spacy.blank("en")
+        split.add_pipe("medlink_ruler", config={"terminology": str(TERMS)})
+        split.add_pipe("sentencizer", **{name: True})
+        assert [sentence.text for sentence in split("Has 2*fits. Is well.").sents] == [
+            "Has 2*fits.",
+            "Is well.",
+        ]
     used = nlp.make_doc(text)
     used.spans["theirs"] = [used[-1:]]
     n_tokens = len(used)

@@ -25,7 +25,8 @@ HANDS/FEET: small EXT: warm
 
 
 def headers(nlp, text):
-    return [(span.text, span.label_) for span in nlp(text).spans["medlink_headers"]]
+    doc = nlp(text)
+    return [(span.text, span.label_) for span in doc.spans["medlink_headers"]]
 
 
 def sectioner(**config):

@@ -8,6 +8,7 @@ from helpers import DATA, NOTES, ROOT, TERMS, ids
 
 from spacy_medlink import MedlinkError
 from spacy_medlink.corpus import read_annotated
+from spacy_medlink.terminology import jsonl as concepts
 from spacy_medlink.terminology import read_terminology
 from spacy_medlink.workflow import datasets
 from spacy_medlink.workflow.__main__ import main
@@ -32,19 +33,19 @@ def test_a_second_run_skips_what_is_done(project):
 
 
 def test_comparison_table(project, tiny_model):
-    project.run("compare", models=tiny_model, batch_sizes="16 32", epochs="1")
+    project.run_here("compare", models=tiny_model, batch_sizes="16 32", epochs="1")
     _, _, *rows = (project.folder / "metrics" / "mine" / "comparison.md").read_text().splitlines()
     assert [row.split(" | ")[1:3] for row in rows] == [["16", "1"], ["32", "1"]]
 
 
 def test_the_default_data_set(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
-    data = datasets.hpo()
-    (tmp_path / "terms").write_bytes(data.terminology)
+    data = datasets.load(datasets.Vars("hpo"))
+    concepts.write(data.terminology, tmp_path / "terms")
     terminology = read_terminology(tmp_path / "terms")
     assert terminology.concepts == read_terminology("hpo").concepts
     for document in data.train + data.dev + data.test + data.generated:
-        assert not set(document.text) & set("|{}@%")
+        assert document.id.startswith("prose") or not set(document.text) & set("|{}@%")
         assert all(terminology.holders(i) for mention in document.mentions for i in mention.concept_ids)
 
 
@@ -63,7 +64,7 @@ def test_ncbi_from_a_folder_is_converted_to_the_same_bytes_each_time(tmp_path, m
 
 
 def test_missing_sets_are_drawn_from_the_training_set():
-    data = datasets.own(str(TERMS), str(NOTES), "", "")
+    data = datasets.load(datasets.Vars("mine", terminology=str(TERMS), train=str(NOTES)))
     assert sorted(document.id for document in data.train + data.dev + data.test) == list("12345678")
     assert data.dev and data.test
 
@@ -76,7 +77,8 @@ def test_missing_sets_are_drawn_from_the_training_set():
         (["--dataset", "ncbi", "--data-dir", "nowhere"], "medic.txt: no such file"),
     ],
 )
-def test_wrong_vars(tmp_path, capsys, options, message):
+def test_wrong_vars(tmp_path, capsys, monkeypatch, options, message):
+    monkeypatch.chdir(ROOT)
     assert main(["convert", str(tmp_path / "corpus"), *options]) == 1
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())

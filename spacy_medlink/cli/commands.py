@@ -1,6 +1,7 @@
 """What each `medlink` command does with its arguments."""
 
 import json
+import warnings
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,22 +11,25 @@ import spacy
 from tqdm import tqdm
 
 from .. import pipelines
-from ..corpus import jsonl, read_annotated, read_documents
+from ..corpus import Document, Mention, jsonl, read_annotated, read_documents, spreadsheet
 from ..errors import MedlinkError, bad_file
 from ..evaluation import report, run
 from ..files import check_writable, write_text
 from ..linking.linker import Linker
 from ..linking.rewriting import WordList
 from ..store import default_cache
-from ..terminology import read_terminology
+from ..terminology import read_sources, read_terminology
 from ..training.linker import build_linker, train_linker
-from ..training.settings import read_config
+from ..training.releases import update_pipeline
+from ..training.resolution import adjustment_summary, resolve
+from ..training.settings import Config, read_config
 from ..training.sources import Sources, read_corpus, read_synonyms, ruler_terms
+from . import inspection
 
 
-def _sources(arguments: Namespace) -> Sources:
+def _sources(arguments: Namespace, config: Config) -> Sources:
     pipelines.check_replaceable(arguments.output)
-    terminology = read_terminology(arguments.terminology)
+    terminology = read_terminology(arguments.terminology, config.terminology)
     return Sources(
         terminology,
         train=read_corpus(arguments.train, terminology),
@@ -46,12 +50,14 @@ def _save(linker: Linker, sources: Sources, arguments: Namespace, **meta: Any) -
 
 
 def build(arguments: Namespace) -> None:
-    config, sources = read_config(arguments.config, arguments.set), _sources(arguments)
+    config = read_config(arguments.config, arguments.set)
+    sources = _sources(arguments, config)
     _save(build_linker(config, sources, default_cache()), sources, arguments)
 
 
 def train(arguments: Namespace) -> None:
-    config, sources = read_config(arguments.config, arguments.set), _sources(arguments)
+    config = read_config(arguments.config, arguments.set)
+    sources = _sources(arguments, config)
     if arguments.gpu_id >= 0 and not spacy.prefer_gpu(arguments.gpu_id):
         raise MedlinkError(f"--gpu-id {arguments.gpu_id}: spaCy finds no GPU; is cupy installed?")
     linker, measured = train_linker(config, sources, default_cache())
@@ -89,19 +95,60 @@ def annotate(arguments: Namespace) -> None:
                 del entity["candidates"]
             yield {"id": document.id, "entities": entities}
 
-    jsonl.write_records(records(), arguments.output)
+    write = {"jsonl": jsonl.write_records, "snomed": spreadsheet.write_submission}[arguments.format]
+    write(records(), arguments.output)
 
 
 def evaluate(arguments: Namespace) -> None:
     _check_outputs([arguments.output, arguments.report], arguments.corpora)
     documents = read_annotated(arguments.corpora)
+    nlp = pipelines.load_pipeline(arguments.pipeline)
+    resolve(documents, pipelines.linker_of(nlp).terminology)
     labels = {mention.label for document in documents for mention in document.mentions}
     if unknown := set(arguments.label) - labels:
         raise MedlinkError(f"--label {min(unknown)}: the corpus has only {', '.join(sorted(labels))}")
+    for line in adjustment_summary(documents):
+        warnings.warn(line, stacklevel=1)
     modes = ["gold_spans"] if arguments.gold_spans else list(run.MODES)
-    evaluation = run.evaluate(pipelines.load_pipeline(arguments.pipeline), documents, modes, arguments.label)
+    evaluation = run.evaluate(nlp, documents, modes, arguments.label)
     print(report.as_table(evaluation.scores))
     if arguments.output:
         write_text(arguments.output, json.dumps(evaluation.scores, indent=2) + "\n")
     if arguments.report:
         write_text(arguments.report, report.as_html(evaluation))
+
+
+def inspect(arguments: Namespace) -> None:
+    selection = read_config(arguments.config, arguments.set).terminology
+    terminology, readings = read_sources(arguments.terminology, selection)
+    print(*inspection.describe_terminology(terminology, readings), sep="\n")
+    if arguments.corpus:
+        print(*inspection.describe_corpus(read_corpus(arguments.corpus, terminology, warn=False)), sep="\n")
+
+
+def search(arguments: Namespace) -> None:
+    if not (phrase := " ".join(arguments.phrase).strip()):
+        raise MedlinkError("the phrase is empty")
+    nlp = pipelines.load_pipeline(arguments.pipeline)
+    pipe = pipelines.linker_of(nlp)
+    pipe.n_candidates, pipe.only_labels = arguments.limit, None
+    ((_, (entity,)),) = pipelines.annotate(nlp, [Document("", phrase, [Mention(0, len(phrase))])], True)
+    print(*inspection.describe_candidates(entity), sep="\n")
+
+
+def update(arguments: Namespace) -> None:
+    if not (arguments.terminology or arguments.synonyms):
+        raise MedlinkError("nothing to update; name a terminology, or --synonyms")
+    pipelines.check_replaceable(arguments.output)
+    nlp = pipelines.load_pipeline(arguments.pipeline)
+    terminology = pipelines.linker_of(nlp).terminology
+    if arguments.terminology:
+        terminology = read_terminology(arguments.terminology, terminology.selection)
+    changes = update_pipeline(nlp, terminology, read_synonyms(arguments.synonyms, terminology))
+    pipelines.save_pipeline(nlp, arguments.output)
+    counts = (
+        f"{changes.added:,} concepts added, {changes.removed:,} removed, {changes.encoded:,} names encoded"
+    )
+    print(f"Saved {arguments.output}: {counts}.")
+    for concept_id, fate in sorted(changes.ids.items()):
+        print(f"  {concept_id}, which training mentions or synonyms had: {fate}")

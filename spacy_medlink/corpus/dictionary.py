@@ -24,7 +24,7 @@ def learn_terms(
     """
     labels: dict[str, Counter[str]] = defaultdict(Counter)
     for document in documents:
-        for mention in document.mentions:
+        for mention in (mention for mention in document.mentions if not mention.fragments):
             labels[" ".join(document.text_of(mention).split())][mention.label] += 1
     usual = sorted(labels, key=lambda text: -labels[text].total())
     learned = [Term(text, labels[text].most_common(1)[0][0]) for text in usual]
@@ -34,7 +34,9 @@ def learn_terms(
     dictionary = Dictionary([*learned, *names])
     outcomes: dict[Key, Outcomes] = defaultdict(lambda: defaultdict(list))
     for n, document in enumerate(documents):
-        gold = {(mention.start, mention.end): mention for mention in document.mentions}
+        gold = {
+            (mention.start, mention.end): mention for mention in document.mentions if not mention.fragments
+        }
         parts = sections[n] if sections else find_sections(document.text)
         longest, seen = (0, 0), set()
         for start, end, term in sorted(

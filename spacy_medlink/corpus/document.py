@@ -1,9 +1,12 @@
 """Annotated documents, whatever format they came in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 #: The label of a mention or concept whose source gives none.
 DEFAULT_LABEL = "Concept"
+_NO_CONCEPT = ("", "-1", "-", "nil", "cui-less")
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,19 @@ class Mention:
     end: int
     label: str = DEFAULT_LABEL
     concept_ids: tuple[str, ...] = ()
+    #: The offsets of a discontinuous mention's pieces, of which `start` and `end` are the outermost.
+    fragments: tuple[tuple[int, int], ...] = ()
+
+    @classmethod
+    def of(cls, pieces: Iterable[tuple[int, int]], label: str, concept_ids: Iterable[str]) -> "Mention":
+        fragments = tuple(sorted(pieces))
+        start, end = fragments[0][0], max(end for _, end in fragments)
+        ids = tuple(dict.fromkeys(i for i in map(str.strip, concept_ids) if i.lower() not in _NO_CONCEPT))
+        return cls(start, end, label or DEFAULT_LABEL, ids, fragments if len(fragments) > 1 else ())
+
+    @property
+    def pieces(self) -> tuple[tuple[int, int], ...]:
+        return self.fragments or ((self.start, self.end),)
 
 
 @dataclass(frozen=True)
@@ -26,19 +42,36 @@ class Detected(Mention):
     sites: tuple[str, ...] = ()
 
 
+class Adjustment(NamedTuple):
+    """An annotation that could not be taken as it was. It holds no text of the document."""
+
+    start: int
+    end: int
+    change: str
+    #: The concept ids or the label concerned.
+    detail: str = ""
+
+
 @dataclass
 class Document:
     id: str
     text: str
     mentions: list[Mention] = field(default_factory=list)
+    adjustments: list[Adjustment] = field(default_factory=list, compare=False)
 
     def text_of(self, mention: Mention) -> str:
-        return self.text[mention.start : mention.end]
+        return " ".join(self.text[start:end] for start, end in mention.pieces)
+
+    def note(self, mention: Mention, change: str, detail: str = "") -> None:
+        self.adjustments.append(Adjustment(mention.start, mention.end, change, detail))
 
     def offset_problem(self, mention: Mention, quoted: str | None) -> str | None:
         """Why the offsets cannot be right, if so. `quoted` is the file's own copy of the mention."""
         place = f"the offsets {mention.start}-{mention.end}"
-        if not 0 <= mention.start < mention.end <= len(self.text):
+        if not all(
+            0 <= mention.start <= start < end <= mention.end <= len(self.text)
+            for start, end in mention.pieces
+        ):
             return f"{place} are not a span of the document's {len(self.text)} characters"
         # Corpora differ from their own text in quotes and spaces, so only the letters must agree.
         if quoted and _letters(quoted) != _letters(self.text_of(mention)):

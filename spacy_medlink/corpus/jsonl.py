@@ -7,16 +7,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ..archives import File
 from ..errors import bad_file
 from ..files import read_lines, staged
 from .document import DEFAULT_LABEL, Document, Mention
 
 
-def recognise(head: list[str]) -> bool:
-    return bool(head) and re.match(r'\s*(\[\s*)?\{\s*"', "".join(head[:3])) is not None
+def recognise(file: File, head: list[str]) -> bool:
+    return ".jsonl" in file.name or re.match(r'\s*(\[\s*)?\{\s*"', "".join(head[:3])) is not None
 
 
-def read(path: Path) -> Iterator[Document]:
+def read(path: File) -> Iterator[Document]:
     for number, line in read_lines(path):
         try:
             document = _document(json.loads(line), default_id=str(number))
@@ -65,7 +66,13 @@ def _mention(entity: Any) -> Mention:
         raise ValueError('"concept_ids" must be a list')
     concept_ids = tuple(_identifier(i) for i in ids if i not in (None, ""))
     label = str(entity.get("label") or DEFAULT_LABEL)
-    return Mention(int(entity["start"]), int(entity["end"]), label, concept_ids)
+    pieces = entity.get("fragments") or [[entity["start"], entity["end"]]]
+    if not (
+        isinstance(pieces, list)
+        and all(isinstance(p, list) and [*map(_is_whole, p)] == [True] * 2 for p in pieces)
+    ):
+        raise ValueError('"fragments" must be a list of [start, end] pairs')
+    return Mention.of([(int(start), int(end)) for start, end in pieces], label, concept_ids)
 
 
 def _is_whole(value: Any) -> bool:

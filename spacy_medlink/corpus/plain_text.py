@@ -3,9 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..archives import File, plain_name
 from ..files import read_text
 from .document import Document
 
 
-def read(path: Path) -> Iterator[Document]:
-    yield Document(Path(path.name.removesuffix(".gz")).stem, read_text(path))
+def stem(file: File) -> str:
+    return Path(plain_name(file)).stem
+
+
+def read(file: File) -> Iterator[Document]:
+    yield Document(stem(file), read_text(file))

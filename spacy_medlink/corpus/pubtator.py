@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
+from ..archives import File
 from ..errors import bad_file
 from ..files import read_lines
+from ..tables import checked_id
 from .document import Document, Mention
 
 _PASSAGE = re.compile(r"\s*([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
-_NO_CONCEPT = ("", "-1", "-")
 
 
-def recognise(head: list[str]) -> bool:
-    return any(_PASSAGE.match(line) for line in head[:5])
+def recognise(file: File, head: list[str]) -> bool:
+    return ".pubtator" in file.name or any(_PASSAGE.match(line) for line in head[:5])
 
 
-def read(path: Path) -> Iterator[Document]:
+def read(path: File) -> Iterator[Document]:
     document: Document | None = None
     trimmed = ""
     for number, line in read_lines(path):
@@ -44,13 +44,12 @@ def read(path: Path) -> Iterator[Document]:
         yield document
 
 
-def _mention(fields: list[str], document: Document, trimmed: str, path: Path, number: int) -> Mention:
+def _mention(fields: list[str], document: Document, trimmed: str, path: File, number: int) -> Mention:
     """If the offsets do not count the spaces at the ends of lines, the document's text becomes `trimmed`."""
     if len(fields) < 5 or not (fields[1].isdecimal() and fields[2].isdecimal()):
         raise bad_file(path, "a mention needs the columns id, start, end, text, type, concept ids", number)
-    ids = [part.strip() for part in re.split(r"[|+]", fields[5])] if len(fields) > 5 else []
-    concept_ids = tuple(dict.fromkeys(i for i in ids if i not in _NO_CONCEPT))
-    mention = Mention(int(fields[1]), int(fields[2]), fields[4], concept_ids)
+    ids = re.split(r"[|+]", checked_id(fields[5], path, number)) if len(fields) > 5 else []
+    mention = Mention.of([(int(fields[1]), int(fields[2]))], fields[4], ids)
     if problem := document.offset_problem(mention, fields[3]):
         fits = not Document("", trimmed).offset_problem(mention, fields[3])
         if not fits or any(document.text_of(m) != trimmed[m.start : m.end] for m in document.mentions):

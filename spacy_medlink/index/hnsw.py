@@ -61,6 +61,9 @@ class HnswIndex:
         for segment, start in zip(segments, self._starts, strict=False):
             segment.vectors = self._vectors[start : start + len(segment.vectors)]
 
+    def __len__(self) -> int:
+        return len(self._vectors)
+
     def search(
         self, queries: Sequence[numpy.ndarray], k: int, allowed: numpy.ndarray | None = None
     ) -> list[list[int]]:

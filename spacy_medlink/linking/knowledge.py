@@ -21,6 +21,7 @@ from .rewriting import Rewriter
 from .settings import LinkerSettings
 
 NAME, SENTENCE, SYNONYM, TRAINING = "name", "sentence", "synonym", "training"
+MAX_SEGMENTS = 4
 
 
 class Entry(NamedTuple):
@@ -78,7 +79,7 @@ class DenseIndex(NamedTuple):
         rows: dict[Phrase, int] = {}
         numbers, n_public = [], 0
         for entry in entries:
-            phrase = encoder.visible(Phrase(entry.text, entry.left, entry.right))
+            phrase = _phrase(entry, encoder)
             numbers.append(rows.setdefault(phrase, len(rows)) if len(entry.concepts) == 1 else -1)
             if entry.source in (NAME, SENTENCE):
                 n_public = len(rows)
@@ -91,6 +92,30 @@ class DenseIndex(NamedTuple):
         folder = cached(cache, "index", key, lambda path: segment(public).to_disk(path), model=model)
         segments = [Segment.from_disk(folder), *([segment(private)] if private else [])]
         return cls(encoder, HnswIndex(segments), numpy.array(numbers))
+
+    def updated(self, old: Sequence[Entry], new: Sequence[Entry]) -> tuple["DenseIndex", int]:
+        """The index of the `new` entries, and how many phrases had to be encoded for it."""
+        rows = {
+            _phrase(e, self.encoder): row for e, row in zip(old, self.rows.tolist(), strict=True) if row >= 0
+        }
+        phrases = [_phrase(entry, self.encoder) if len(entry.concepts) == 1 else None for entry in new]
+        added = [phrase for phrase in dict.fromkeys(phrases) if phrase and phrase not in rows]
+        rows |= {phrase: len(self.hnsw) + n for n, phrase in enumerate(added)}
+        numbers = numpy.array([rows[phrase] if phrase else -1 for phrase in phrases])
+        segments = [
+            *self.hnsw.segments,
+            *([Segment.build(self.encoder.encode(added, indexing=True))] if added else []),
+        ]
+        used = numpy.unique(numbers[numbers >= 0])
+        # Each segment is one more search, and rows that no entry has take the places of others in it.
+        if len(segments) > MAX_SEGMENTS or len(used) < 0.95 * (len(self.hnsw) + len(added)):
+            segments = [Segment.build(numpy.concatenate([s.vectors for s in segments])[used].astype("f"))]
+            numbers = numpy.where(numbers >= 0, used.searchsorted(numbers), -1)
+        return DenseIndex(self.encoder, HnswIndex(segments), numbers), len(added)
+
+
+def _phrase(entry: Entry, encoder: Encoder) -> Phrase:
+    return encoder.visible(Phrase(entry.text, entry.left, entry.right))
 
 
 def _group(keys: Iterable[int], size: int) -> list[list[int]]:
@@ -124,7 +149,7 @@ class KnowledgeBase:
         self.concepts = numpy.array([e.concepts[0] if len(e.concepts) == 1 else -1 for e in entries])
         self.by_concept = _group(self.concepts.tolist(), len(terminology))
         self.by_word_row = _group(self.word_rows.tolist(), len(self.bags))
-        self.by_dense_row = _group(dense.rows.tolist(), dense.rows.max() + 1) if dense else []
+        self.by_dense_row = _group(dense.rows.tolist(), len(dense.hnsw)) if dense else []
         #: Filled as `context.add_sentence_evidence` needs them.
         self.description_vectors: dict[str, numpy.ndarray] = {}
 

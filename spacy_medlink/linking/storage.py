@@ -2,14 +2,14 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy
 
 from ..about import __version__
 from ..index.hnsw import HnswIndex, Segment
 from ..store import read_json, sealed, verify, write_json
-from ..terminology import Concept, Terminology
+from ..terminology import Concept, Selection, Terminology
+from ..terminology.concept import Retired
 from .decision import Decision
 from .knowledge import DenseIndex, Entry, KnowledgeBase
 from .linker import Linker, load_encoder, load_reranker
@@ -23,6 +23,7 @@ def save_linker(linker: Linker, path: Path) -> None:
     with sealed(path, release=__version__, terminology=kb.terminology.name, model=model) as folder:
         state = {
             "terminology": kb.terminology.name,
+            "selection": kb.terminology.selection.model_dump(),
             "settings": linker.settings.model_dump(),
             "decision": asdict(linker.decision),
             "abbreviations": asdict(rewriter.abbreviations),
@@ -31,7 +32,8 @@ def save_linker(linker: Linker, path: Path) -> None:
             "reranker": linker.reranker is not None,
         }
         write_json(folder / "linker.json", state)
-        write_json(folder / "concepts.json", [vars(concept) for concept in kb.terminology])
+        write_json(folder / "concepts.json", [concept.as_record() for concept in kb.terminology])
+        write_json(folder / "retired.json", kb.terminology.retired)
         write_json(folder / "entries.json", kb.entries)
         if kb.dense:
             kb.dense.encoder.to_disk(folder / "encoder")
@@ -46,7 +48,11 @@ def load_linker(path: Path) -> Linker:
     verify(path)
     state = read_json(path / "linker.json")
     settings = LinkerSettings(**state["settings"])
-    terminology = Terminology(state["terminology"], map(_concept, read_json(path / "concepts.json")))
+    concepts = map(Concept.from_record, read_json(path / "concepts.json"))
+    retired = {
+        k: Retired(tuple(ids), certain) for k, (ids, certain) in read_json(path / "retired.json").items()
+    }
+    terminology = Terminology(state["terminology"], concepts, retired, Selection(**state["selection"]))
     entries = [
         Entry(text, tuple(concepts), *rest) for text, concepts, *rest in read_json(path / "entries.json")
     ]
@@ -61,9 +67,3 @@ def load_linker(path: Path) -> Linker:
     knowledge = KnowledgeBase(terminology, entries, dense, settings)
     rewriter = Rewriter(settings.rewriting, terminology, *lists)
     return Linker(settings, knowledge, rewriter, Decision(**state["decision"]), reranker)
-
-
-def _concept(record: dict) -> Concept:
-    lists: dict[str, Any] = {key: tuple(record[key]) for key in ("names", "alt_ids", "parents")}
-    lists["relations"] = tuple(map(tuple, record["relations"]))
-    return Concept(**record | lists)

@@ -41,6 +41,9 @@ def add_adapters(network: Any, settings: LoraSettings) -> None:
         target_modules=list(settings.modules),
     )
     peft.inject_adapter_in_model(config, network)
+    for weight in (weight for weight in network.parameters() if weight.requires_grad):
+        # peft gives them a quantised layer's bfloat16, which spaCy's optimizers cannot update.
+        weight.data = weight.data.float()
 
 
 def merged_weights(network: Any) -> dict[str, torch.Tensor]:

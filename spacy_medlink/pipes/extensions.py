@@ -8,7 +8,9 @@ from spacy.tokens import Span
 #: `span.kb_id_` of a mention that no concept fits, as in spaCy's own entity linker.
 NIL = "NIL"
 SCALARS = ("concept_id", "concept_name", "concept_score")
-LISTS = ("concept_ids", "concept_candidates")
+LISTS = ("concept_ids", "concept_candidates", "concept_xrefs")
+#: In `doc.user_data`, with a span's offsets: the pieces of a discontinuous mention.
+FRAGMENTS = "medlink_fragments"
 
 
 def _key(name: str, span: Span) -> Any:

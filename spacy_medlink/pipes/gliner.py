@@ -72,7 +72,7 @@ class _Passage(NamedTuple):
 
 
 class GlinerTagger(StoredPipe, TrainablePipe):
-    """Zero-shot as it comes; `spacy train` fine-tunes it. `prompts` are the labels as the model reads them."""
+    """Zero-shot as it comes; `spacy train` fine-tunes it. `prompts` has each label's wording."""
 
     def __init__(
         self,
@@ -172,7 +172,7 @@ class GlinerTagger(StoredPipe, TrainablePipe):
         collate = network.data_collator_class(network.config, network.data_processor, prepare_labels=True)
         records = [record for example in examples for record in self._records(example)]
         for batch in minibatch(records, BATCH_WINDOWS):
-            inputs = collate(batch, entity_types=list(self.prompts.values()))
+            inputs = collate(batch, entity_types=[list(self.prompts.values())] * len(batch))
             inputs = {k: v.to(network.device) if torch.is_tensor(v) else v for k, v in inputs.items()}
             loss = network(**inputs, reduction="sum").loss / len(records)
             loss.backward()

@@ -22,9 +22,9 @@ from ..linking.settings import DEFAULT_ENCODER, EncoderSettings, LinkerSettings
 from ..linking.storage import load_linker, save_linker
 from ..models.runtime import limit_worker_threads
 from ..store import default_cache
-from ..terminology import HPO, Terminology, read_terminology
+from ..terminology import HPO, Selection, Source, Terminology, read_terminology
 from ..text.sections import section_at, sites_of
-from .extensions import LISTS, NIL, SCALARS, register_extensions
+from .extensions import FRAGMENTS, LISTS, NIL, SCALARS, register_extensions
 from .sections import sections_of
 from .stored import StoredPipe
 
@@ -37,6 +37,7 @@ register_extensions()
     requires=["doc.ents"],
     default_config={
         "terminology": HPO,
+        "selection": {},
         "encoder": DEFAULT_ENCODER,
         "abbreviations": None,
         "spans_key": None,
@@ -53,7 +54,8 @@ register_extensions()
 def make_linker(
     nlp: Language,
     name: str,
-    terminology: str | Path,
+    terminology: str | Path | list[str | Path],
+    selection: dict[str, Any],
     encoder: str | Path,
     abbreviations: str | Path | None,
     spans_key: str | None,
@@ -78,7 +80,8 @@ def make_linker(
     return ConceptLinker(
         nlp,
         name,
-        terminology=str(terminology),
+        terminology=terminology,
+        selection=Selection.checked(selection, f"{name}: selection"),
         encoder=str(encoder),
         abbreviations=str(abbreviations) if abbreviations else None,
         spans_key=spans_key,
@@ -97,7 +100,8 @@ class ConceptLinker(StoredPipe):
         nlp: Language,
         name: str,
         *,
-        terminology: str,
+        terminology: Source,
+        selection: Selection,
         encoder: str,
         abbreviations: str | None,
         spans_key: str | None,
@@ -109,8 +113,9 @@ class ConceptLinker(StoredPipe):
         self.name = name
         self.spans_key, self.threshold, self.n_candidates = spans_key, threshold, n_candidates
         self.options = options
-        self._labels = None if labels is None else frozenset(labels)
+        self.only_labels = None if labels is None else frozenset(labels)
         self._source, self._encoder, self._abbreviations = terminology, encoder, abbreviations
+        self._selection = selection
         self._terminology: Terminology | None = None
         self._linker: Linker | None = None
         #: Kept until the first call, when the pipeline is complete enough to be checked.
@@ -119,7 +124,7 @@ class ConceptLinker(StoredPipe):
     @property
     def terminology(self) -> Terminology:
         if self._terminology is None:
-            self._terminology = read_terminology(self._source)
+            self._terminology = read_terminology(self._source, self._selection)
         return self._terminology
 
     @property
@@ -191,6 +196,7 @@ class ConceptLinker(StoredPipe):
         span._.concept_id = concepts[0].id if concepts else None
         span._.concept_ids = [concept.id for concept in concepts]
         span._.concept_name = concepts[0].name if concepts else None
+        span._.concept_xrefs = list(dict.fromkeys(xref for concept in concepts for xref in concept.xrefs))
         span._.concept_score = link.score
         span._.concept_candidates = self.linker.explain(link, self.n_candidates)
 
@@ -198,7 +204,7 @@ class ConceptLinker(StoredPipe):
         return list(doc.ents if self.spans_key is None else doc.spans.get(self.spans_key, ()))
 
     def _is_wanted(self, span: Span) -> bool:
-        return self._labels is None or span.label_ in self._labels
+        return self.only_labels is None or span.label_ in self.only_labels
 
     def _check_pipeline(self, docs: Sequence[Doc]) -> None:
         """Warn, once, if no earlier component sets spans and the documents came without any."""
@@ -246,9 +252,11 @@ class ConceptLinker(StoredPipe):
 def _document(doc: Doc, spans: list[Span]) -> Document:
     document, sections = Document("", doc.text), sections_of(doc)
     for span in spans:
+        place = (span.start_char, span.end_char)
+        fragments = tuple(map(tuple, doc.user_data.get((FRAGMENTS, *place), ())))
         suggested = tuple(filter(None, span.id_.split("|")))
         sites = tuple(sites_of(document.text, section_at(sections, span.start_char)))
-        document.mentions.append(Detected(span.start_char, span.end_char, span.label_, (), suggested, sites))
+        document.mentions.append(Detected(*place, span.label_, (), fragments, suggested, sites))
     return document
 
 

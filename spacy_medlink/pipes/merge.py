@@ -1,5 +1,6 @@
 """`medlink_merge`: from all that the detectors found to a note's entities."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from spacy.training import Example
 
 from ..text.abbreviations import DETECTORS, find_definitions
 from ..text.dictionary import Dictionary, Term
-from ..text.layout import is_function_word
+from ..text.layout import FUNCTION_WORDS, is_function_word
 from ..text.sections import section_at
 from .sections import sections_of
 from .spans import SPANS_KEY, add_entities, distinct, own_entities, remove_entities, score_spans
@@ -85,9 +86,16 @@ class SpanMerger(Pipe):
 def _with_abbreviations(doc: Doc, text: str, spans: list[Span]) -> list[Span]:
     """A short form that the document defines is a mention just if its long form is one."""
     definitions = find_definitions(text, list(DETECTORS))
-    ending = {span.end_char: span for span in sorted(spans, key=len)}
-    long_forms = Dictionary(Term(long, short) for short, long in definitions.items())
-    labels = {m.term.label: ending[m.end].label_ for m in long_forms.find(text) if m.end in ending}
+    ending = defaultdict(list)
+    for span in spans:
+        ending[span.end_char].append(span)
+    labels = {}
+    for start, end, term in Dictionary(Term(long, short) for short, long in definitions.items()).find(text):
+        for span in ending.get(end, ()):
+            # A modifier more or less changes little, but "deficiency of X" says nothing about X.
+            difference = text[min(start, span.start_char) : max(start, span.start_char)]
+            if FUNCTION_WORDS.isdisjoint(difference.lower().split()):
+                labels[term.label] = span.label_
     short_forms = Dictionary(Term(short, label) for short, label in labels.items())
     found = [doc.char_span(start, end, term.label) for start, end, term in short_forms.find(text)]
     # What a dictionary says of a short form gives way to the document's own definition.

@@ -14,12 +14,14 @@ from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate, to_numpy
 
 from ..errors import MedlinkError
+from ..models.consistency import pooled
 from ..models.crf import UNKNOWN, crf_loss, decode, softmax_loss
 from ..models.runtime import length_batches, limit_worker_threads, reduced_precision
 from ..models.tagger import backprop_transitions, initialize_tagger, load_tagger, save_tagger, transitions_of
 from ..models.windows import Window, windows
 from ..store import read_json, sealed, verify, write_json
 from ..text.layout import item_breaks
+from ..text.normal import is_short_form
 from .spans import add_spans, score_spans
 from .stored import StoredPipe
 
@@ -41,15 +43,30 @@ _BATCH_PIECES = {"cpu": 512, "gpu": 4096}
         "window": 256,
         "overlap": 32,
         "threshold": 0.5,
+        "consistency": 0.0,
         "spans_key": None,
     },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
 def make_ner(
-    nlp: Language, name: str, model: Model, window: int, overlap: int, threshold: float, spans_key: str | None
+    nlp: Language,
+    name: str,
+    model: Model,
+    window: int,
+    overlap: int,
+    threshold: float,
+    consistency: float,
+    spans_key: str | None,
 ) -> "MentionTagger":
     return MentionTagger(
-        nlp.vocab, model, name, window=window, overlap=overlap, threshold=threshold, spans_key=spans_key
+        nlp.vocab,
+        model,
+        name,
+        window=window,
+        overlap=overlap,
+        threshold=threshold,
+        consistency=consistency,
+        spans_key=spans_key,
     )
 
 
@@ -84,14 +101,17 @@ class MentionTagger(StoredPipe, TrainablePipe):
         window: int,
         overlap: int,
         threshold: float,
+        consistency: float,
         spans_key: str | None,
     ) -> None:
         if not 0 <= overlap < window:
             raise MedlinkError(f"{name}: overlap ({overlap}) must be from 0 to less than window ({window})")
+        if not 0 <= consistency <= 1:
+            raise MedlinkError(f"{name}: consistency must be from 0 to 1, not {consistency}")
         self.vocab = vocab
         self.model = model
         self.name = name
-        self.threshold, self.spans_key = threshold, spans_key
+        self.threshold, self.consistency, self.spans_key = threshold, consistency, spans_key
         self.cfg: dict[str, Any] = {"labels": [], "window": window, "overlap": overlap}
         self.scorer = partial(score_spans, spans_key=spans_key)
 
@@ -149,10 +169,15 @@ class MentionTagger(StoredPipe, TrainablePipe):
         transitions = transitions_of(self.model)
         for doc, rows in zip(docs, scores, strict=True):
             words = _words(doc)
-            rows[[doc[i].is_space or "___" in doc[i].text for i in words], 1:] = -numpy.inf
+            rows[[doc[i].is_space or not doc[i].text.strip("_") for i in words], 1:] = -numpy.inf
+            tagged = decode(rows, transitions)
+            if self.consistency:
+                # Case tells a short form from a word.
+                forms = [doc[i].text if is_short_form(doc[i].text) else doc[i].lower_ for i in words]
+                tagged = pooled(tagged, forms, self.consistency)
             spans = [
                 Span(doc, words[found.start], words[found.end - 1] + 1, self.labels[found.label])
-                for found in decode(rows, transitions)
+                for found in tagged
                 if found.probability >= self.threshold
             ]
             add_spans(doc, spans, self.spans_key)

@@ -14,7 +14,7 @@ from ..corpus import Document, Mention
 from ..corpus.dictionary import learn_terms
 from ..errors import MedlinkError
 from ..store import read_json, sealed, verify, write_json
-from ..terminology import HPO, Terminology, read_terminology
+from ..terminology import HPO, Source, Terminology, read_terminology
 from ..terminology.dictionary import name_terms
 from ..text.dictionary import Dictionary, Match
 from ..text.sections import section_at
@@ -35,7 +35,7 @@ from .stored import StoredPipe
 def make_ruler(
     nlp: Language,
     name: str,
-    terminology: str | Path | None,
+    terminology: str | Path | list[str | Path] | None,
     patterns: str | Path | None,
     by_section: bool,
     spans_key: str | None,
@@ -47,14 +47,14 @@ def make_ruler(
 
 
 class DictionaryRuler(StoredPipe):
-    """Its terms are those of a pattern file, else those learned in `initialize`, else a terminology's names."""
+    """Its terms come from a pattern file, else from `initialize`, else from a terminology's names."""
 
     def __init__(
         self,
         nlp: Language,
         name: str,
         *,
-        terminology: str | Path | None,
+        terminology: Source | None,
         patterns: str | None,
         by_section: bool,
         spans_key: str | None,
@@ -82,13 +82,17 @@ class DictionaryRuler(StoredPipe):
         """The terms, as spaCy's `entity_ruler` and `span_ruler` take them."""
         return [*map(as_pattern, self.dictionary), *self._token_patterns]
 
-    def add_patterns(self, patterns: Iterable[Pattern]) -> None:
-        """Add terms, which win over present ones with the same text."""
-        new = list(patterns)
-        for number, pattern in enumerate(new, 1):
+    @patterns.setter
+    def patterns(self, patterns: Iterable[Pattern]) -> None:
+        patterns = list(patterns)
+        for number, pattern in enumerate(patterns, 1):
             if problem := pattern_problem(pattern):
                 raise MedlinkError(f"{self.name}: pattern {number}: {problem}")
-        self._set_patterns([*new, *self.patterns])
+        self._set_patterns(patterns)
+
+    def add_patterns(self, patterns: Iterable[Pattern]) -> None:
+        """Add terms, which win over present ones with the same text."""
+        self.patterns = [*patterns, *self.patterns]
 
     def _set_patterns(self, patterns: Iterable[Pattern]) -> None:
         patterns = list(patterns)

@@ -46,7 +46,7 @@ def _from_medspacy(doc: Doc) -> list[Section]:
 
 
 def sections_of(doc: Doc) -> list[Section]:
-    """What `medlink_sections` or else medspacy has found; without either, the sections of the usual headers."""
+    """What `medlink_sections` or else medspacy has found; without either, the usual headers count."""
     if SECTIONS_KEY not in doc.spans:
         return _from_medspacy(doc) or find_sections(doc.text)
     bodies = {header.start: header.end_char for header in doc.spans.get(HEADERS_KEY, ())}

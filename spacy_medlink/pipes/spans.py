@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
+import numpy
 from spacy.scorer import Scorer, get_ner_prf
 from spacy.tokens import Doc, Span
 from spacy.training import Example
@@ -58,9 +59,9 @@ def remove_entities(doc: Doc, spans: Iterable[Span]) -> None:
 
 
 def split_tokens(doc: Doc, offsets: Iterable[int]) -> None:
-    """Let tokens break at these offsets, as "Hgb-8.9*anemia" should, unless another component relies on them."""
+    """Let tokens break at these offsets, as "Hgb-8.9*anemia" should, unless a component relies on them."""
     groups = {key: doc.spans[key] for key in doc.spans if key.startswith(SPANS_KEY)}
-    tagged = any(doc.has_annotation(name) for name in ("TAG", "POS", "LEMMA", "DEP", "SENT_START"))
+    tagged = any(doc.has_annotation(name) for name in ("TAG", "POS", "LEMMA", "DEP"))
     if tagged or len(groups) < len(doc.spans) or doc.user_data.keys() - {_OWN}:
         return
     starts, cuts = [token.idx for token in doc], defaultdict(set)
@@ -73,10 +74,14 @@ def split_tokens(doc: Doc, offsets: Iterable[int]) -> None:
     places = {
         key: [(s.start_char, s.end_char, s.label, s.id) for s in group] for key, group in groups.items()
     }
+    sentence_starts = dict(zip(starts, doc.to_array("SENT_START").tolist(), strict=True))
     with doc.retokenize() as retokenizer:
         for i in sorted(cuts)[:MAX_SPLITS]:
             parts = [doc[i].text[a:b] for a, b in pairwise([0, *sorted(cuts[i]), len(doc[i])])]
             retokenizer.split(doc[i], parts, heads=[(doc[i], n) for n in range(len(parts))])
+    # The retokenizer declares the whole text one sentence.
+    flags = numpy.array([sentence_starts.get(token.idx, 0) for token in doc], dtype="uint64")
+    doc.from_array(["SENT_START"], flags[:, None])
     for key, group in places.items():
         doc.spans[key] = [doc.char_span(a, b, label, span_id=span_id) for a, b, label, span_id in group]
 

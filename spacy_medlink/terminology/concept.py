@@ -1,23 +1,33 @@
 """Concepts, and the terminology that holds them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
+
+from .selection import Selection
+
+DEFAULT_TYPE = "Concept"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Concept:
     id: str
     #: The preferred name first.
     names: tuple[str, ...]
-    type: str = "Concept"
+    type: str = DEFAULT_TYPE
     alt_ids: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()
     definition: str = ""
     #: Relationships other than is-a, as (name of the relationship, id of its target).
     relations: tuple[tuple[str, str], ...] = ()
+    #: Its codes in other terminologies, as in "ICD10CM:C61".
+    xrefs: tuple[str, ...] = ()
+    #: SNOMED's semantic tag, or UMLS's semantic types by name and by id.
+    semantic_types: tuple[str, ...] = ()
+    #: The terminology that its id is from, as in "SNOMED", if that is known.
+    system: str = ""
 
     @property
     def name(self) -> str:
@@ -25,11 +35,27 @@ class Concept:
 
     def merged(self, other: "Concept") -> "Concept":
         """This concept with what a second record of the same id adds."""
-        lists = ("names", "alt_ids", "parents", "relations")
+        lists = ("names", "alt_ids", "parents", "relations", "xrefs", "semantic_types")
         joined: dict[str, Any] = {
             k: tuple(dict.fromkeys(getattr(self, k) + getattr(other, k))) for k in lists
         }
         return replace(self, definition=self.definition or other.definition, **joined)
+
+    def as_record(self) -> dict[str, Any]:
+        return {field.name: value for field in fields(self) if (value := getattr(self, field.name))}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Concept":
+        values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in record.items()}
+        return cls(**values | {"relations": tuple(map(tuple, record.get("relations", ())))})
+
+
+class Retired(NamedTuple):
+    """What became of an id that a release no longer uses."""
+
+    successors: tuple[str, ...] = ()
+    #: Whether the successors are its replacements, and not just possible ones.
+    certain: bool = False
 
 
 def distinct_names(names: Iterable[str]) -> tuple[str, ...]:
@@ -44,9 +70,19 @@ def bare_id(concept_id: str) -> str:
 class Terminology:
     """Concepts in order of id. Elsewhere a concept is known by its position here."""
 
-    def __init__(self, name: str, concepts: Iterable[Concept]) -> None:
+    def __init__(
+        self,
+        name: str,
+        concepts: Iterable[Concept],
+        retired: Mapping[str, Retired] | None = None,
+        selection: Selection | None = None,
+    ) -> None:
         self.name = name
+        #: How it was read, and so how its next release is to be read.
+        self.selection = selection or Selection()
         self.concepts = sorted(concepts, key=lambda concept: concept.id)
+        present = {concept.id for concept in self.concepts} if retired else set()
+        self.retired = {key: fate for key, fate in (retired or {}).items() if key not in present}
 
     def __len__(self) -> int:
         return len(self.concepts)
@@ -66,8 +102,24 @@ class Terminology:
         return dict(positions)
 
     def holders(self, concept_id: str) -> list[int]:
-        """Every concept that has this id; one whose main id it is comes first."""
-        return self._positions.get(bare_id(concept_id), [])
+        """Every concept that has this id, one whose main id it is first; or else its one replacement."""
+        if found := self._positions.get(bare_id(concept_id)):
+            return found
+        successors, certain = self.successors(concept_id)
+        return self._positions[bare_id(successors[0])] if certain and len(successors) == 1 else []
+
+    def successors(self, concept_id: str) -> Retired:
+        """The present concepts that a retired id leads to, through any number of releases."""
+        found, certain, queue, seen = [], True, [concept_id], {concept_id}
+        while queue:
+            step = self.retired.get(current := queue.pop(), Retired())
+            if current != concept_id and bare_id(current) in self._positions:
+                found.append(current)
+            else:
+                certain &= step.certain
+                queue += [successor for successor in step.successors if successor not in seen]
+                seen.update(step.successors)
+        return Retired(tuple(sorted(found)), certain and bool(found))
 
     def find(self, concept_id: str) -> int | None:
         return next(iter(self.holders(concept_id)), None)

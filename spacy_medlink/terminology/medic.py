@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
+from ..archives import File
 from ..errors import bad_file
 from ..files import read_lines
 from .concept import Concept, distinct_names
+from .reading import Reading
+
+NAME = "MEDIC lines"
 
 
-def recognise(head: list[str]) -> bool:
+def recognise(file: File, head: list[str]) -> bool:
     # Other formats have empty columns between pipes too, but more than one, or a pipe at the end.
     return any(re.fullmatch(r"\s*[^\s|]+( ?\|[^\s|]+)* ?\|\|[^|\t]+(\|[^|\t]+)*\s*", line) for line in head)
 
 
-def read(path: Path) -> Iterator[Concept]:
-    for number, line in read_lines(path):
+def read(files: list[File], reading: Reading) -> Iterator[Concept]:
+    for path, (number, line) in ((file, numbered) for file in files for numbered in read_lines(file)):
         if not line.startswith("#"):
             left, _, right = line.partition("||")
             ids, names = distinct_names(left.split("|")), distinct_names(right.split("|"))

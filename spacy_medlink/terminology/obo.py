@@ -3,45 +3,62 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
+from ..archives import File
 from ..errors import bad_file
 from ..files import read_lines
-from .concept import Concept, distinct_names
+from .concept import DEFAULT_TYPE, Concept, Retired, distinct_names
+from .reading import Reading
+from .systems import code, system_name
 
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _TRAILER = re.compile(r"\s(?:!|\{\S+=).*")
+_XREF = re.compile(r"(?!http)[\w.-]+:\S")
 _SYNONYM_TAGS = ("synonym", "exact_synonym", "related_synonym", "narrow_synonym", "broad_synonym")
 
 
-def recognise(head: list[str]) -> bool:
+NAME = "OBO"
+
+
+def recognise(file: File, head: list[str]) -> bool:
     return any(line.strip() == "[Term]" or line.startswith("format-version:") for line in head)
 
 
-def read(path: Path) -> Iterator[Concept]:
+def read(files: list[File], reading: Reading) -> Iterator[Concept]:
+    for file in files:
+        yield from _concepts(file, reading)
+
+
+def _concepts(path: File, reading: Reading) -> Iterator[Concept]:
     for number, tags in _terms(path):
         if not tags["id"]:
             raise bad_file(path, "a [Term] without an id", number)
         if "true" in tags["is_obsolete"]:
+            successors = Retired(tuple(tags["replaced_by"] or tags["consider"]), bool(tags["replaced_by"]))
+            reading.retired |= dict.fromkeys([tags["id"][0], *tags["alt_id"]], successors)
+            reading.skipped["obsolete terms"] += 1
             continue
         names = distinct_names(tags["name"] + [name for tag in _SYNONYM_TAGS for name in tags[tag]])
         if not names:
             # Ontologies list the terms that they refer to in other ontologies by id alone.
+            reading.skipped["terms without a name"] += 1
             continue
         relations = [value.split() for value in tags["relationship"]]
-        concept = Concept(
+        reading.retired |= dict.fromkeys(tags["alt_id"], Retired((tags["id"][0],), True))
+        yield Concept(
             tags["id"][0],
             names,
-            type=(tags["namespace"] or [Concept.type])[0],
+            type=(tags["namespace"] or [DEFAULT_TYPE])[0],
             alt_ids=tuple(tags["alt_id"]),
             parents=tuple(tags["is_a"]),
             definition=" ".join(tags["def"]),
             relations=tuple((r[0].replace("_", " "), r[1]) for r in relations if len(r) >= 2),
+            xrefs=tuple(code(*xref.split()[0].split(":", 1)) for xref in tags["xref"] if _XREF.match(xref)),
+            system=system_name(tags["id"][0].rpartition(":")[0]),
         )
-        yield concept
 
 
-def _terms(path: Path) -> Iterator[tuple[int, dict[str, list[str]]]]:
+def _terms(path: File) -> Iterator[tuple[int, dict[str, list[str]]]]:
     """The line on which each [Term] starts, and its values by tag."""
     start = 0
     tags: dict[str, list[str]] | None = None

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, product
 from typing import NamedTuple
 
 import ahocorasick
 
+from .ellipsis import Run, coordinated
 from .equivalents import learn_equivalents
 from .layout import NEW_ITEM, is_function_word, item_breaks
 from .morphology import lone_root, root
@@ -14,7 +15,8 @@ from .normal import fold, is_short_form
 from .sections import Section, section_at, sites_of
 
 # Spaces, wrapped lines and hyphens merely separate words. "___" stands for words that were removed.
-_TOKEN = re.compile(rf"[^\W_]+|\n(?={NEW_ITEM})|__+|[^\w\s\-\u2010-\u2015]")
+_PREFIX = "(?i:pre|sub|supra|infra|intra|peri|retro|micro|macro|hyper|hypo|neuro|poly)-"
+_TOKEN = re.compile(rf"(?:{_PREFIX})?[^\W_]+|\n(?={NEW_ITEM})|__+|[^\w\s\-\u2010-\u2015]")
 #: What a change of word order adds or takes away: "the liver is enlarged", "enlargement of the liver".
 _GLUE = frozenset({"of", "the", "in", "on", "is", "are", "was", "were", "his", "her", "both", "'", "s"})
 MAX_REORDERED_WORDS = 7
@@ -42,7 +44,7 @@ class Match(NamedTuple):
 
 
 def _folded(token: str) -> str:
-    return fold(token).strip() or token
+    return fold(token).replace("-", "").strip() or token
 
 
 def term_key(text: str) -> Key:
@@ -83,8 +85,11 @@ class Dictionary:
         self._equivalents = learn_equivalents({key: concept for key, concept in concepts.items() if concept})
         self._paraphrases: dict[Key, list[Term]] = {}
         for key, terms in self._variants.items():
-            for term in terms if len(paraphrase := self._paraphrase_key(key)) > 1 else ():
-                _add(self._paraphrases, paraphrase, term)
+            full = self._paraphrase_key(key)
+            short = tuple(word for word in full if self._equivalents.get(word) != "")
+            for paraphrase, term in product({full, short}, terms):
+                if len(paraphrase) > 1:
+                    _add(self._paraphrases, paraphrase, term)
         self._numbers: dict[str, int] = {}
         self._automaton = ahocorasick.Automaton(ahocorasick.STORE_ANY, ahocorasick.KEY_SEQUENCE)
         for key in self._terms:
@@ -93,17 +98,13 @@ class Dictionary:
         self._automaton.make_automaton()
 
     def _paraphrase_key(self, roots: Key) -> Key:
-        return tuple(sorted(filter(None, (self._equivalents.get(root, root) for root in roots))))
+        return tuple(sorted(self._equivalents.get(root) or root for root in roots))
 
     def _variant(self, run: list[str], sites: list[str]) -> list[Term] | None:
         # On an exam line, the header may supply a word: "Ears: low set".
         keys = [_variant_key(words) for words in (run, *([*run, site] for site in sites))]
-        close, far = (
-            map(self._variants.get, keys),
-            map(self._paraphrases.get, map(self._paraphrase_key, keys)),
-        )
-        has_loose_end = "" in (self._equivalents.get(root(word)) for word in (run[0], run[-1]))
-        return next(filter(None, close if has_loose_end else chain(close, far)), None)
+        paraphrases = (self._paraphrases.get(self._paraphrase_key(key)) for key in keys)
+        return next(filter(None, chain(map(self._variants.get, keys), paraphrases)), None)
 
     def __iter__(self) -> Iterator[Term]:
         return chain.from_iterable(self._terms.values())
@@ -116,12 +117,26 @@ class Dictionary:
         tokens = list(_TOKEN.finditer(text))
         words = [_folded(token[0]) for token in tokens]
         found = chain(self._as_written(tokens, words), self._as_variants(text, tokens, words, sections))
+        named: dict[Run, Term] = {}
+        taken: set[int] = set()
         for first, last, terms in found if self._terms else ():
             start, end = tokens[first].start(), tokens[last].end()
             section = section_at(sections, start)
             term = next((t for t in terms if t.applies_in(section)), None)
             if term and not is_function_word(text, start, end):
                 yield Match(start, end, term)
+                taken.update(range(first, last + 1))
+                if term.variants and term.concept_id:
+                    named.setdefault(Run(first, last, (term.concept_id,)), term)
+        for run, term in named.items():
+            if grown := coordinated(words, run, taken, self._concept_of):
+                start, end = tokens[grown.first].start(), tokens[grown.last].end()
+                yield Match(start, end, Term(text[start:end], term.label, "|".join(grown.concept_ids)))
+
+    def _concept_of(self, words: list[str]) -> str:
+        run = [word for word in words if word not in _GLUE]
+        terms = self._variant(run, []) if len(run) > 1 else None
+        return terms[-1].concept_id if terms and terms[-1].section is None else ""
 
     def _as_written(
         self, tokens: list[re.Match[str]], words: list[str]

@@ -32,9 +32,8 @@ def learn_equivalents(concepts: Mapping[Bag, str]) -> dict[str, str]:
         left, right = groups.get(one, [one]), groups.get(other, [other])
         if count < MIN_SWAPS:
             break
-        if left is not right and fit_together(left, right):
-            # A word is optional only on its own evidence.
-            if "" not in left + right or (one == "" and len(right) == 1):
-                groups |= dict.fromkeys(left + right, left + right)
-    # "and" would join any two findings into one name.
-    return {word: min(group) for word, group in groups.items() if word not in ("and", "or")}
+        # A word is optional only on its own evidence.
+        is_direct = "" not in left + right or (one == "" and len(right) == 1)
+        if left is not right and is_direct and fit_together(left, right):
+            groups |= dict.fromkeys(left + right, left + right)
+    return {word: min(group) for word, group in groups.items()}

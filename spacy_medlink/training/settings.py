@@ -11,6 +11,7 @@ from thinc.api import Config as ConfigFile
 from ..errors import MedlinkError, bad_file
 from ..files import read_text
 from ..linking.settings import LinkerSettings, Section
+from ..terminology import Selection
 
 
 class AdaptationSettings(Section):
@@ -40,6 +41,7 @@ class TrainingSettings(Section):
 
 
 class Config(LinkerSettings):
+    terminology: Selection = Selection()
     adaptation: AdaptationSettings = AdaptationSettings()
     reranker_training: RerankerTrainingSettings = RerankerTrainingSettings()
     training: TrainingSettings = TrainingSettings()

@@ -4,7 +4,7 @@ import random
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..corpus import Document, read_annotated
@@ -16,6 +16,7 @@ from ..terminology import Terminology
 from ..terminology.dictionary import name_terms
 from ..terminology.pairs import read_pairs
 from ..text.dictionary import Term
+from .resolution import adjustment_summary, present_id, resolve
 
 #: A label is for another terminology if fewer of its ids than this are known.
 MIN_KNOWN_SHARE = 0.1
@@ -42,32 +43,42 @@ def read_synonyms(path: Path | None, terminology: Terminology) -> list[Entry]:
     return entries
 
 
-def read_corpus(paths: Sequence[Path], terminology: Terminology) -> list[Document]:
-    """The distinct documents, without the labels whose ids belong to another terminology."""
+def read_corpus(paths: Sequence[Path], terminology: Terminology, warn: bool = True) -> list[Document]:
+    """The distinct documents, with present ids and without the labels that belong to another terminology."""
     distinct = {(document.text, tuple(document.mentions)): document for document in read_annotated(paths)}
     documents = list(distinct.values())
     known = defaultdict(list)
     for mention in (m for document in documents for m in document.mentions if m.concept_ids):
-        known[mention.label].append(any(map(terminology.holders, mention.concept_ids)))
+        present = (present_id(given, terminology)[0] for given in mention.concept_ids)
+        known[mention.label].append(any(map(terminology.holders, present)))
     foreign = {label for label, found in known.items() if sum(found) < MIN_KNOWN_SHARE * len(found)}
     files = ", ".join(map(str, paths))
     if paths and foreign == set(known):
         raise bad_file(files, f"hardly any mention has the id of a concept in {terminology.name}")
-    for label, found in known.items():
-        if label in foreign:
-            problem = f"left out the {len(found):,} mentions labelled {label}, whose ids are"
-            warnings.warn(f"{files}: {problem} not in {terminology.name}", stacklevel=2)
-    if lost := sum(found.count(False) for label, found in known.items() if label not in foreign):
-        warnings.warn(
-            f"{files}: {lost:,} mentions count as NIL; their ids are not in {terminology.name}", stacklevel=2
-        )
-    return [replace(d, mentions=[m for m in d.mentions if m.label not in foreign]) for d in documents]
+    for document in documents:
+        for mention in (mention for mention in document.mentions if mention.label in foreign):
+            document.note(
+                mention, f"left out, since the ids of {mention.label} are not in {terminology.name}"
+            )
+        document.mentions = [mention for mention in document.mentions if mention.label not in foreign]
+    resolve(documents, terminology)
+    for line in adjustment_summary(documents) if warn else ():
+        warnings.warn(f"{files}: {line}; `medlink inspect --corpus` lists each", stacklevel=2)
+    return documents
+
+
+def synonym_terms(synonyms: Sequence[Entry], terminology: Terminology) -> list[Term]:
+    named = [
+        (entry.text, terminology[entry.concepts[0]])
+        for entry in synonyms
+        if any(map(str.isalpha, entry.text))
+    ]
+    return [Term(text, concept.type, concept.id, variants=True) for text, concept in named]
 
 
 def ruler_terms(sources: Sources, names: bool, by_section: bool = False) -> list[Term]:
     """The corpus's mentions and the extra synonyms. With `names` or no corpus, the terminology's too."""
-    concepts = [(entry.text, sources.terminology[entry.concepts[0]]) for entry in sources.synonyms]
-    extra = [Term(text, concept.type, concept.id, variants=True) for text, concept in concepts]
+    extra = synonym_terms(sources.synonyms, sources.terminology)
     known = name_terms(sources.terminology) if names or not sources.train else ()
     return learn_terms(sources.train, [*known, *extra], by_section)
 

@@ -13,11 +13,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m spacy_medlink.workflow")
     commands = parser.add_subparsers(required=True)
     # Each step's paths, then its options. An empty option is one that the user did not set.
-    own_data = ["dataset", "data_dir", "terminology", "train", "dev", "test", "ner_config", "linker_config"]
+    own_data = ["dataset", "data_dir", "terminology", "more_terminology", "train", "dev", "test"]
     for step, paths, options in [
-        (preparation.convert, ["folder"], own_data),
+        (preparation.convert, ["folder"], [*own_data, "ner_config", "linker_config"]),
         (steps.dictionary, ["folder", "output"], []),
-        (steps.assemble, ["tagger", "ruler", "linker", "output"], []),
+        (steps.assemble, ["folder", "tagger", "ruler", "linker", "output"], []),
         (steps.show, ["pipeline", "scores", "corpus"], []),
         (comparison.compare, ["folder", "config", "output"], ["models", "batch_sizes", "epochs"]),
     ]:

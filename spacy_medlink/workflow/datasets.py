@@ -1,15 +1,20 @@
 """The data sets that the workflow knows, and a user's own."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..corpus import Document, read_annotated
+from ..archives import files_in
+from ..corpus import Document, read_annotated, tac
 from ..errors import MedlinkError
 from ..files import read_text
-from ..terminology import HPO, read_terminology, source_file
+from ..terminology import HPO, Concept, Selection, Terminology, read_terminology, source_file
+from ..terminology.concept import distinct_names
+from ..terminology.rf2 import ENTITY_TYPES
+from ..terminology.systems import MEDDRA
 from ..training.sources import hold_out, read_corpus
 from . import synthetic
 from .download import download
@@ -17,14 +22,35 @@ from .generation import generate, labelled_by_names
 
 NCBI_CORPUS = "https://www.ncbi.nlm.nih.gov/CBBresearch/Dogan/DISEASE/NCBI{}set_corpus.zip"
 MEDIC = "https://raw.githubusercontent.com/dmis-lab/BioSyn/master/preprocess/resources/medic_06Jul2012.txt"
-BUILT_IN = ("hpo", "ncbi")
+#: The data sets whose documents are about no patient.
+PUBLIC = ("hpo", "ncbi", "bc5cdr", "tac")
 HELD_OUT = 0.15
+#: UMLS's semantic group Disorders less Finding, as ShARe defines a disorder.
+SHARE_TYPES = ("T019", "T020", "T037", "T046", "T047", "T048", "T049", "T050", "T184", "T190", "T191")
+
+
+class Vars(NamedTuple):
+    """The project's vars. An empty one is not set."""
+
+    dataset: str
+    data_dir: str = ""
+    terminology: str = ""
+    more_terminology: str = ""
+    train: str = ""
+    dev: str = ""
+    test: str = ""
+    selection: Selection = Selection()
+
+    def read_terminology(self, default: Path | None = None, **selected: Any) -> Terminology:
+        """`selected` is the data set's own selection, which the user's config overrides."""
+        sources = [self.terminology or default, self.more_terminology]
+        selection = Selection(**selected | self.selection.model_dump(exclude_defaults=True))
+        return read_terminology([source for source in sources if source], selection)
 
 
 @dataclass
 class Dataset:
-    #: The content of the terminology's file.
-    terminology: bytes
+    terminology: Terminology
     train: list[Document]
     dev: list[Document]
     test: list[Document]
@@ -37,18 +63,11 @@ class Dataset:
     #: What the data set changes in the default configs.
     ner: dict[str, Any] = field(default_factory=dict)
     linker: dict[str, Any] = field(default_factory=dict)
+    #: Settings of components that are fixed, and not chosen on the development set.
+    fixed: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
-def _terminology_file(source: str | Path) -> bytes:
-    if str(source) != HPO:
-        return source_file(source).read_bytes()
-    phenotypes = {concept.id for concept in read_terminology(HPO)}
-    stanzas = re.split(r"\n\n(?=\[)", read_text(source_file(HPO)))
-    kept = [s for s in stanzas if (found := re.match(r"\[Term]\nid: (\S+)", s)) and found[1] in phenotypes]
-    return "".join(f"{stanza.strip()}\nnamespace: Phenotype\n\n" for stanza in kept).encode()
-
-
-def hpo() -> Dataset:
+def hpo(given: Vars) -> Dataset:
     """Sized to finish within ten minutes on two cores."""
     terminology = read_terminology(HPO)
     train, dev, test = (
@@ -58,69 +77,121 @@ def hpo() -> Dataset:
     generated = generate(Path("data/templates.txt"), terminology, size=1900)
     # Their mentions lean on the header ("EARS: small"), and so would make poor dictionary terms.
     exam_lines = synthetic.read_notes(Path("data/exam_lines.txt"))
+    schedule = {"max_steps": 180, "eval_frequency": 180, "optimizer": {"learn_rate": {"warmup_steps": 20}}}
     return Dataset(
-        _terminology_file(HPO),
+        terminology,
         train,
         dev,
         test,
         generated=[*generated, *exam_lines * 3, *labelled_by_names(comments, terminology, size=700)],
         names=True,
+        # The generated notes have the terminology's names already.
         ner={
-            # The generated notes have the terminology's names already.
+            "training": schedule | {"batcher": {"size": 350}},
             "corpora": {"train": {"augmenter": {"terminology": None}}},
-            "training": {
-                "max_steps": 180,
-                "eval_frequency": 180,
-                "batcher": {"size": 350},
-                "optimizer": {"learn_rate": {"warmup_steps": 20}},
-            },
         },
         linker={"reranker_training": {"synonyms": 400}},
+        # A tagger that knows only made-up notes proposes freely, and the linker has the last word.
+        fixed={"medlink_ner": {"threshold": 0.3}, "medlink": {"threshold": 0.4}},
     )
 
 
-def ncbi(data_dir: str) -> Dataset:
+def _folder(given: Vars, subfolder: str) -> Path:
+    folder = Path(given.data_dir or "assets").expanduser()
+    return folder / subfolder if (folder / subfolder).is_dir() or not given.data_dir else folder
+
+
+def ncbi(given: Vars) -> Dataset:
     """As in the literature: one label for the four kinds of disease, and development mentions indexed too."""
-    folder = Path(data_dir or "assets").expanduser()
-    if not (folder / "medic.txt").exists() and (not data_dir or (folder / "ncbi").is_dir()):
-        folder /= "ncbi"
+    folder = _folder(given, "ncbi")
     addresses = {
         f"NCBI{part}set_corpus.txt": NCBI_CORPUS.format(part) for part in ("train", "develop", "test")
     }
-    if not data_dir:
+    if not given.data_dir:
         for name, address in (addresses | {"medic.txt": MEDIC}).items():
             download(address, folder / name)
-    read_terminology(folder / "medic.txt")
+    terminology = given.read_terminology(folder / "medic.txt")
     train, dev, test = (_relabelled(read_annotated([folder / name]), "Disease") for name in addresses)
-    linker = {"training": {"index_dev": True}}
-    return Dataset(_terminology_file(folder / "medic.txt"), train, dev, test, linker=linker)
+    return Dataset(terminology, train, dev, test, linker={"training": {"index_dev": True}})
 
 
 def _relabelled(documents: Sequence[Document], label: str) -> list[Document]:
     return [replace(d, mentions=[replace(m, label=label) for m in d.mentions]) for d in documents]
 
 
-def own(terminology: str, train: str, dev: str, test: str) -> Dataset:
+def bc5cdr(given: Vars) -> Dataset:
+    """The diseases. If the test set is not there, the development set takes its place."""
+    folder = _folder(given, "bc5cdr")
+    terminology = given.read_terminology(next(folder.glob("CTD_diseases.*"), folder / "CTD_diseases.tsv.gz"))
+    train, dev, test = (
+        folder / f"CDR_{part}Set.PubTator.txt" for part in ("Training", "Development", "Test")
+    )
+    data = _split(terminology, train, *((dev, test) if test.exists() else ("", dev)))
+    for document in data.train + data.dev + data.test:
+        # Chemicals share MeSH with the diseases, and a few of them are in MEDIC.
+        document.mentions = [mention for mention in document.mentions if mention.label == "Disease"]
+    return data
+
+
+def tac2017(given: Vars) -> Dataset:
+    """Without MedDRA, the labels' own terms stand in for it, though they hold the answers."""
+    train, test = (_folder(given, "tac2017") / part for part in ("train_xml", "gold_xml"))
+    if given.terminology:
+        return _split(given.read_terminology(), train, "", test)
+    names = defaultdict(list)
+    for code, name in (term for part in (train, test) for file in files_in(part) for term in tac.terms(file)):
+        names[code].append(name)
+    concepts = (Concept(code, distinct_names(found), "PT", system=MEDDRA) for code, found in names.items())
+    print("vars.terminology names no MedDRA, so the labels' own terms are used: the scores are not a result.")
+    return _split(Terminology("TAC 2017's own terms", concepts), train, "", test)
+
+
+def snomed(given: Vars) -> Dataset:
+    """As in the challenge: three hierarchies, terms keyed by section, and its score as the objective."""
+    data = own(given, roots=tuple(ENTITY_TYPES))
+    return replace(data, by_section=True, linker={"training": {"objective": "macro_iou"}})
+
+
+def share(given: Vars) -> Dataset:
+    """The disorders of SNOMED CT, by their ids in UMLS."""
+    return own(given, vocabularies=("SNOMED",), semantic_types=SHARE_TYPES)
+
+
+def own(given: Vars, **selected: Any) -> Dataset:
+    if not (given.terminology and given.train):
+        known = f"vars.dataset is {given.dataset!r}, which is none of {', '.join(PUBLIC)}"
+        raise MedlinkError(f"{known}; set vars.terminology and vars.train for your own or licensed data")
+    return _split(given.read_terminology(**selected), given.train, given.dev, given.test)
+
+
+def _split(terminology: Terminology, train: str | Path, dev: str | Path, test: str | Path) -> Dataset:
     """A missing development or test set is drawn from the training documents."""
-    concepts = read_terminology(terminology)
-    parts = {"train": train, "dev": dev, "test": test}
-    documents = {k: read_corpus([Path(path).expanduser()], concepts) for k, path in parts.items() if path}
+    paths = {"train": train, "dev": dev, "test": test}
+    parts = {k: read_corpus([Path(p).expanduser()], terminology, warn=False) for k, p in paths.items() if p}
     for part in ("test", "dev"):
-        if part not in documents:
-            documents["train"], documents[part] = hold_out(documents["train"], HELD_OUT, seed=0)
-            if not all(any(document.mentions for document in documents[k]) for k in ("train", part)):
+        if part not in parts:
+            parts["train"], parts[part] = hold_out(parts["train"], HELD_OUT, seed=0)
+            if not all(any(document.mentions for document in parts[k]) for k in ("train", part)):
                 raise MedlinkError(
                     f"{train}: too few annotated documents to spare a {part} set; set vars.{part}"
                 )
-    return Dataset(_terminology_file(terminology), documents["train"], documents["dev"], documents["test"])
+    return Dataset(terminology, parts["train"], parts["dev"], parts["test"])
 
 
-def load(name: str, data_dir: str, terminology: str, train: str, dev: str, test: str) -> Dataset:
-    if name not in BUILT_IN:
-        if not (terminology and train):
-            needs = "set vars.terminology and vars.train for your own data"
-            raise MedlinkError(f"vars.dataset is {name!r}, which is neither hpo nor ncbi; {needs}")
-        return own(terminology, train, dev, test)
-    if terminology or train or dev or test:
-        raise MedlinkError(f"{name} is a built-in data set; give your own a name, as in --vars.dataset mine")
-    return hpo() if name == "hpo" else ncbi(data_dir)
+def load(given: Vars) -> Dataset:
+    has_terminology = given.terminology or given.more_terminology
+    if given.dataset in PUBLIC and (
+        given.train or given.dev or given.test or (given.dataset == "hpo" and has_terminology)
+    ):
+        raise MedlinkError(
+            f"{given.dataset} is a built-in data set; give your own a name, as in --vars.dataset mine"
+        )
+    known: dict[str, Callable[[Vars], Dataset]] = {
+        "hpo": hpo,
+        "ncbi": ncbi,
+        "bc5cdr": bc5cdr,
+        "tac": tac2017,
+        "snomed": snomed,
+        "share": share,
+    }
+    return known.get(given.dataset, own)(given)

@@ -53,18 +53,14 @@ class _Generator:
     def _reworded(self, name: str, site: str) -> str:
         """The name as a clinician might put it: turned round, or leaning on the header."""
         first, *rest = name.split()
+        own = [word for word in name.split() if singular(word.lower()) != singular(site)]
         chance = self.rng.random()
-        if (
-            rest
-            and chance < 0.3
-            and (own := [w for w in name.split() if singular(w.lower()) != singular(site)])
-        ):
-            if site and len(own) <= len(rest) and own[-1] not in ("of", "the"):
-                return " ".join(own)
-        elif 0 < len(rest) < 3 and self.openings[first.lower()] > 30 and _ADJECTIVE.fullmatch(first):
-            if chance < 0.5:
-                verb = self.rng.choice(["", "", "is", "are", "appears", "were", "slightly"])
-                return " ".join(filter(None, [*rest, verb, first.lower()]))
+        if chance < 0.3 and 0 < len(own) <= len(rest) and own[-1] not in ("of", "the"):
+            return " ".join(own)
+        is_described = 0 < len(rest) < 3 and self.openings[first.lower()] > 30 and _ADJECTIVE.fullmatch(first)
+        if 0.3 <= chance < 0.5 and is_described:
+            verb = self.rng.choice(["", "", "is", "are", "appears", "were", "slightly"])
+            return " ".join(filter(None, [*rest, verb, first.lower()]))
         return name
 
     def _fill(self, template: str, names: _Names, site: str = "") -> str:

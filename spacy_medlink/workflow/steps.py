@@ -8,12 +8,14 @@ from spacy.language import Language
 from ..corpus import Document, read_annotated
 from ..evaluation.report import as_table
 from ..pipelines import annotate, linker_of, load_pipeline, new_pipeline, save_pipeline
+from ..pipes.ner import MentionTagger
 from ..store import read_json
 from ..terminology import read_terminology
 from ..text.sections import find_sections, section_at
 from ..training.sources import Sources, ruler_terms
-from .datasets import BUILT_IN
+from .datasets import PUBLIC
 from .preparation import terminology_in
+from .tuning import tagger_settings
 
 
 def _unannotated_sections(documents: Sequence[Document]) -> list[str]:
@@ -38,23 +40,29 @@ def dictionary(folder: Path, output: Path) -> None:
     print(f"The dictionary has {len(terms):,} terms.")
 
 
-def assemble(tagger: Path, ruler: Path, linker: Path, output: Path) -> None:
-    """Join the parts."""
+def assemble(folder: Path, tagger: Path, ruler: Path, linker: Path, output: Path) -> None:
+    """Join the parts, with the tagger's settings that do best on the development set."""
+    fixed = read_json(folder / "dataset.json")["fixed"]
+    rules, tags = load_pipeline(ruler), load_pipeline(tagger)
+    for name, pipe in tags.pipeline:
+        if isinstance(pipe, MentionTagger) and name not in fixed:
+            fixed[name] = tagger_settings(pipe, rules, read_annotated([folder / "dev.jsonl"]))
+            print(f"{name}: {', '.join(f'{key} {value}' for key, value in fixed[name].items())}")
+    links = load_pipeline(linker)
     nlp = new_pipeline()
     nlp.add_pipe("medlink_sections")
-    rules, tags, source = map(load_pipeline, (ruler, tagger, linker))
-    for part, names in [(rules, ["medlink_ruler"]), (tags, tags.pipe_names), (rules, ["medlink_merge"])]:
-        for name in names:
-            nlp.add_pipe(name, source=part)
-    nlp.add_pipe("medlink", source=source)
-    nlp.meta.update(name=f"medlink_{output.name}", held_out=source.meta["held_out"])
+    parts = [("medlink_ruler", rules), *((name, tags) for name in tags.pipe_names), ("medlink_merge", rules)]
+    for name, source in [*parts, ("medlink", links)]:
+        nlp.add_pipe(name, source=source)
+        nlp.get_pipe_config(name).update(fixed.get(name, {}))
+    nlp.meta.update(name=f"medlink_{output.name}", held_out=links.meta["held_out"])
     save_pipeline(nlp, output)
 
 
 def _example(nlp: Language, dataset: str, corpus: Path) -> Document:
     """A test document. A user's own may be about a patient, so a note is made up from concepts' names."""
-    if dataset in BUILT_IN:
-        return read_annotated([corpus])[0]
+    if dataset in PUBLIC:
+        return min(read_annotated([corpus]), key=lambda document: abs(len(document.mentions) - 5))
     terminology = linker_of(nlp).terminology
     names = [concept.name.lower() for concept in terminology.concepts[:: max(1, len(terminology) // 3)][:3]]
     return Document("example", f"The patient has a history of {' and of '.join(names)}.")

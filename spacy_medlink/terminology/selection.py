@@ -1,0 +1,38 @@
+"""Which part of a terminology's files is wanted. docs/terminologies.md explains each setting."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from ..errors import MedlinkError
+
+
+class Selection(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    roots: tuple[str, ...] = ()
+    semantic_types: tuple[str, ...] = ()
+    vocabularies: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ("en", "ENG")
+    dialect: str = "US"
+
+    @classmethod
+    def checked(cls, settings: dict[str, Any], place: str) -> "Selection":
+        try:
+            return cls(**settings)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+            raise MedlinkError(f"{place}.{problem['loc'][0]}: {cause}") from None
+
+    @field_validator("roots", "semantic_types", "vocabularies", "languages", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | int) else value
+
+    @field_validator("dialect")
+    @classmethod
+    def _known_dialect(cls, value: str) -> str:
+        if value.upper() not in ("US", "GB") and not value.isdecimal():
+            raise ValueError("expected US, GB or the id of a language reference set")
+        return value.upper()
