@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy
 
+from spacy_medlink.linking.entries import training_entries
 from spacy_medlink.linking.evidence import COLUMNS
-from spacy_medlink.linking.knowledge import Hidden, training_entries
+from spacy_medlink.linking.knowledge import Hidden
 from spacy_medlink.linking.linker import Linker
 from spacy_medlink.linking.rewriting import Rewriter
 from spacy_medlink.linking.settings import DecisionSettings, LinkerSettings

@@ -18,7 +18,8 @@ from .linking.linker import Linker
 from .pipes.extensions import FRAGMENTS
 from .pipes.linker import ConceptLinker
 from .pipes.ruler import DictionaryRuler
-from .text.dictionary import Dictionary, Term
+from .text.dictionary import Dictionary
+from .text.terms import Term
 
 #: A linked span as `medlink annotate` writes it, and its `candidates`.
 Entity = dict[str, Any]

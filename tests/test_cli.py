@@ -63,8 +63,14 @@ def test_a_bad_line_leaves_the_earlier_output_whole(built, tmp_path, capsys):
         (["evaluate", "BUILT", NOTES, "--label", "Drug"], "the corpus has only Finding"),
     ],
 )
-def test_bad_input_gets_one_line_and_no_output(tmp_path, capsys, arguments, message):
-    medlink(*arguments, "--output", tmp_path / "out", status=1)
+def test_bad_input_gets_one_line_and_no_output(built, tmp_path, capsys, arguments, message):
+    capsys.readouterr()
+    medlink(
+        *(built if argument == "BUILT" else argument for argument in arguments),
+        "--output",
+        tmp_path / "out",
+        status=1,
+    )
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert not list(tmp_path.iterdir())

@@ -19,7 +19,7 @@ def encoder(tiny_model):
 )
 def test_context_is_cut_evenly_and_the_mention_never(encoder, phrase, read):
     (packed,) = encoder.pack([phrase])
-    assert encoder.tokenizer.convert_ids_to_tokens(packed.ids) == ["[CLS]", *read.split(), "[SEP]"]
+    assert list(map(encoder.network.tokenizer.id_to_token, packed.ids)) == ["[CLS]", *read.split(), "[SEP]"]
 
 
 @pytest.mark.parametrize("context", [True, False])
@@ -32,4 +32,4 @@ def test_only_a_context_encoder_sees_context(tiny_model, context):
 def test_a_vector_does_not_depend_on_its_batch(encoder):
     phrases = [Phrase("chronic kidney disease", "a b"), Phrase("fits"), Phrase("back pain")]
     alone = [encoder.encode([phrase])[0] for phrase in phrases]
-    assert numpy.allclose(encoder.encode(phrases), alone, atol=1e-5)
+    assert numpy.array_equal(encoder.encode(phrases), alone)

@@ -48,7 +48,7 @@ def test_fine_tuned_on_a_document_of_many_windows(small_gliner):
 def test_the_preset_with_a_stand_in_model(small_gliner, tmp_path):
     changes = {
         "components": {"medlink_gliner": {"model": small_gliner}},
-        "training": {"optimizer": {"learn_rate": 0.005}, "max_epochs": 40},
+        "training": {"optimizer": {"learn_rate": 0.001}, "max_epochs": 60},
     }
     nlp, notes = train(preset("spans_gliner_biomed", changes), tmp_path), read_annotated([NOTES])
     found = {span.text for doc in nlp.pipe(note.text for note in notes) for span in doc.ents}

@@ -1,8 +1,15 @@
+import socket
+
 import numpy
 import pytest
+import spacy
+from helpers import TERMS, ids, link, medlink
 
+from spacy_medlink import MedlinkError
 from spacy_medlink.index.bm25 import Bm25Index
-from spacy_medlink.index.hnsw import HnswIndex, Segment
+from spacy_medlink.index.vectors import VectorIndex, to_stored
+from spacy_medlink.linking.dense import load_segment, new_segment
+from spacy_medlink.linking.settings import RetrievalSettings
 
 
 @pytest.fixture(scope="module")
@@ -11,12 +18,14 @@ def vectors():
     return drawn / numpy.linalg.norm(drawn, axis=1, keepdims=True)
 
 
-@pytest.fixture(scope="module")
-def index(vectors, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("index")
-    Segment.build(vectors[:2900]).to_disk(folder)
-    Segment.from_disk(folder).to_disk(folder / "again")
-    return HnswIndex([Segment.from_disk(folder / "again"), Segment.build(vectors[2900:])])
+@pytest.fixture(scope="module", params=["hnsw", "qdrant"])
+def index(request, vectors, tmp_path_factory):
+    folder, settings = tmp_path_factory.mktemp("index"), RetrievalSettings(index=request.param)
+    new_segment(to_stored(vectors[:2900]), settings).to_disk(folder)
+    load_segment(folder, settings).to_disk(folder / "again")
+    return VectorIndex(
+        [load_segment(folder / "again", settings), new_segment(to_stored(vectors[2900:]), settings)]
+    )
 
 
 @pytest.mark.parametrize("every", [1, 3, 100])
@@ -35,9 +44,40 @@ def test_queries_that_nmslib_would_answer_with_junk(index, query):
 
 
 def test_bm25_prefers_rare_terms_and_short_rows():
-    index = Bm25Index(
-        [("kidney", "disease", "chronic"), ("lung", "disease"), ("kidney", "disease"), ("gout",)]
+    rows = [("kidney", "disease", "chronic"), ("lung", "disease"), ("kidney", "disease"), ("gout",)]
+    index, query = Bm25Index(Bm25Index.pack(rows)), ("kidney", "disease")
+    assert [found.tolist() for found in index.search([query, ("unknown",)], 10)] == [[2, 0, 1], []]
+    assert index.search([query], 1, numpy.array([False, True, False, True]))[0].tolist() == [1]
+    overlap = index.overlap([query], numpy.zeros(3, dtype=int), numpy.array([2, 3, 1]))
+    assert (overlap.bits.tolist(), overlap.score[:2]) == ([3, 0, 2], pytest.approx([1, 0]))
+
+
+def test_bm25_finds_a_rare_term_among_more_rows_than_it_reads():
+    rows = [*(("disease", str(n)) for n in range(5000)), ("disease", "of", "kidney")]
+    (found,) = Bm25Index(Bm25Index.pack(rows)).search([("kidney", "disease")], 3)
+    assert found.tolist() == [5000, 0, 1]
+
+
+def test_a_pipeline_on_qdrant(tiny_model, tmp_path):
+    medlink(
+        "build",
+        TERMS,
+        "-o",
+        tmp_path,
+        "--set",
+        f"encoder.model={tiny_model}",
+        "--set",
+        "retrieval.index=qdrant",
+        "--set",
+        "retrieval.bm25=0",
     )
-    assert index.search([("kidney", "disease"), ("unknown",)], 10) == [[2, 0, 1], []]
-    assert index.search([("kidney", "disease")], 1, numpy.array([False, True, False, True])) == [[1]]
-    assert index.score(("kidney", "disease"), numpy.array([2, 3])) == pytest.approx([1, 0])
+    assert not list(tmp_path.rglob("*.hnsw"))
+    assert ids(link(spacy.load(tmp_path), "*severe back pain*")) == ["T:18"]
+
+
+def test_a_qdrant_server_that_is_down(vectors):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        settings = RetrievalSettings(index="qdrant", url=f"http://127.0.0.1:{unused.getsockname()[1]}")
+        with pytest.raises(MedlinkError, match="Qdrant does not answer"):
+            new_segment(to_stored(vectors), settings).nearest(vectors[:1], 1)

@@ -9,9 +9,11 @@ from spacy.training import Example
 
 from spacy_medlink import MedlinkError
 from spacy_medlink.corpus import docbin, read_annotated
-from spacy_medlink.models import tagger as network
+from spacy_medlink.models import network
 from spacy_medlink.models.consistency import pooled
 from spacy_medlink.models.crf import TaggedSpan
+from spacy_medlink.models.lora import four_bit_options
+from spacy_medlink.models.tagger import transitions_of
 from spacy_medlink.models.windows import windows
 from spacy_medlink.training.tagger_data import read_folds, replace_mentions
 
@@ -71,7 +73,7 @@ def test_presets_with_a_stand_in_model(name, tiny_model, tmp_path):
     nlp = train(preset(name, changes), tmp_path)
     found = {span.text for doc in nlp.pipe(d.text for d in read_annotated([NOTES])) for span in doc.ents}
     assert len(found & {d.text_of(m) for d in read_annotated([NOTES]) for m in d.mentions}) >= 3
-    assert network.transitions_of(nlp.get_pipe("medlink_ner").model).any() == ("crf" in name)
+    assert transitions_of(nlp.get_pipe("medlink_ner").model).any() == ("crf" in name)
 
 
 @pytest.mark.parametrize("four_bit", [False, True])
@@ -79,16 +81,18 @@ def test_lora_trains_only_adapters_and_saves_a_plain_model(four_bit, tiny_model,
     if four_bit:
         # bitsandbytes also runs on a CPU, slowly.
         load = network.load_pretrained
-        options = network.four_bit_options(torch.device("cpu"))
+        options = four_bit_options(torch.device("cpu"))
         monkeypatch.setattr(network, "load_pretrained", lambda name: load(name, **options))
     nlp = spacy.blank("en")
-    pipe = nlp.add_pipe("medlink_ner", config={"model": {"name": tiny_model, "lora": {"rank": 2}}})
+    pipe = nlp.add_pipe(
+        "medlink_ner", config={"model": {"name": tiny_model, "lora": {"rank": 2}}, "runtime": "torch"}
+    )
     gold = marked(nlp, "She has *fits* in the *lung*.")
     gold.ents = [gold.ents[0], gold.char_span(20, 24, "Anatomy")]
     examples = [Example(nlp.make_doc(gold.text), gold)]
     optimizer = nlp.initialize(lambda: examples)
     optimizer.learn_rate = 0.02
-    weights = dict(pipe.model.get_ref("transformer").transformer.named_parameters())
+    weights = dict(pipe.network.model.named_parameters())
     before = {name: weight.detach().clone() for name, weight in weights.items()}
     for _ in range(40):
         nlp.update(examples, sgd=optimizer)

@@ -7,8 +7,9 @@ from spacy.training import Example
 from spacy_medlink import MedlinkError
 from spacy_medlink.corpus import Document, Mention
 from spacy_medlink.corpus.dictionary import learn_terms
-from spacy_medlink.text.dictionary import Dictionary, Term
+from spacy_medlink.text.dictionary import Dictionary
 from spacy_medlink.text.sections import find_sections
+from spacy_medlink.text.terms import Term
 
 
 def test_ruler_takes_whole_words_and_the_case_of_short_forms(nlp):

@@ -8,7 +8,7 @@ from spacy_medlink.corpus.dictionary import learn_terms
 from spacy_medlink.text.abbreviations import DETECTORS, expand, find_definitions
 from spacy_medlink.text.coordination import readings
 from spacy_medlink.text.normal import Normaliser
-from spacy_medlink.text.spelling import Speller
+from spacy_medlink.text.spelling import Speller, pack_vocabulary
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_normal_forms_keep_what_matters():
 )
 def test_spelling(text, corrected):
     vocabulary = dict.fromkeys(["pneumonia", "liver", "trisomy18", "hypertension"], 1)
-    assert Speller(vocabulary, {"fist": "first"})(text) == corrected
+    assert Speller(pack_vocabulary(vocabulary), {"fist": "first"})(text) == corrected
 
 
 @pytest.mark.parametrize("detector", ["ab3p", "schwartz_hearst"])

@@ -138,5 +138,7 @@ def test_nil_mentions_raise_the_threshold(configured, cache, tmp_path, objective
     (tmp_path / "notes").write_text(notes)
     documents = read_annotated([tmp_path / "notes"])
     linker = build_linker(config, Sources(read_terminology(TERMS), documents), cache)
-    fits, rest = linker.decide([example.case for example in corpus_examples(linker, documents, [Hidden()])])
+    fits, rest = linker.decide(
+        [example.case for example in corpus_examples(linker, documents, [Hidden()])], {}
+    )
     assert 0.3 < rest.score < linker.decision.threshold <= fits.score

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..text.dictionary import Dictionary, Key, Term, term_key
+from ..text.dictionary import Dictionary
 from ..text.sections import Section, find_sections, section_at
+from ..text.terms import Key, Term, term_key
 from .document import Document, Mention
 
 MIN_PRECISION = 0.5

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 
 from ..corpus import Document
-from ..linking.knowledge import TRAINING
 from ..pipelines import annotate, linker_of
 from .boundaries import span_scores
 from .judging import Judged, Prediction
@@ -31,8 +30,9 @@ def evaluate(
     pipe = linker_of(nlp)
     terminology = pipe.terminology
     threshold = pipe.threshold_in_effect
-    entries = pipe.linker.knowledge.entries
-    seen = {plain_form(entry.text) for entry in entries if entry.source == TRAINING and not entry.rewritten}
+    kb = pipe.linker.knowledge
+    entries = (kb.entries[n] for n in (kb.documents >= 0).nonzero()[0])
+    seen = {plain_form(entry.text) for entry in entries if not entry.rewritten}
     if labels:
         documents = [replace(d, mentions=[m for m in d.mentions if m.label in labels]) for d in documents]
     gold = [mention.concept_ids for document in documents for mention in document.mentions]

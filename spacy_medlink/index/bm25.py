@@ -1,66 +1,139 @@
 """BM25 over short texts, with Lucene's formula and constants."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
+from math import log
+from typing import NamedTuple
 
 import numpy
 
+from ..arrays import Arrays, Groups, HashTable, stable_hash
 from . import best
 
 K1, B = 1.2, 0.75
 Terms = tuple[str, ...]
-_NO_ROWS = numpy.zeros(0, dtype=int)
+#: A search reads this many rows of the query's rarest terms, and `GLANCE` rows of each other term.
+BUDGET, GLANCE = 1500, 50
+#: The terms of a query that count; each is one bit of an integer.
+MAX_TERMS = 62
+
+
+class Overlap(NamedTuple):
+    """For pairs of a query and a row."""
+
+    #: Which of the query's terms the row has, as bits.
+    bits: numpy.ndarray
+    #: The weight of those terms.
+    shared: numpy.ndarray
+    #: BM25, scaled to 1 for the query itself.
+    score: numpy.ndarray
+    numbers_shared: numpy.ndarray
+    numbers_in_row: numpy.ndarray
 
 
 class Bm25Index:
-    """A term counts once in a row: names do not repeat a word to stress it."""
+    """A term counts once in a row: names do not repeat a word to stress it.
 
-    def __init__(self, rows: Sequence[Terms]) -> None:
-        postings = defaultdict(list)
-        for row, terms in enumerate(rows):
-            for term in set(terms):
-                postings[term].append(row)
-        self._postings = {term: numpy.array(postings[term]) for term in sorted(postings)}
-        self._size = len(rows)
-        lengths = numpy.array([len(terms) for terms in rows])
-        self._mean_length = max(lengths.mean(), 1)
-        self._saturation = 1 / self._length_penalty(lengths)
+    Rows should come shortest first, since only the first rows of a frequent term are searched.
+    """
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.postings, self.row_terms = Groups(arrays, "postings"), Groups(arrays, "row_terms")
+        self._weights, self._is_number = arrays["term_weights"], arrays["term_is_number"]
         #: The sum of each row's term weights.
-        self.mass = numpy.zeros(len(rows))
-        for found, weight in zip(self._postings.values(), self.idf(tuple(self._postings)), strict=True):
-            self.mass[found] += weight
+        self.mass = arrays["row_mass"]
+        self._saturation, self._mean_length = arrays["row_saturation"], float(arrays["mean_length"][0])
+        vocabulary = HashTable(arrays, "terms")
+        #: A term's number, or None.
+        self.term = lru_cache(maxsize=2**16)(lambda term: vocabulary.first(stable_hash(term)))
 
-    def _length_penalty(self, length: numpy.ndarray) -> numpy.ndarray:
-        return 1 + K1 * (1 - B + B * length / self._mean_length)
+    @staticmethod
+    def pack(rows: Sequence[Terms]) -> Arrays:
+        vocabulary: dict[str, int] = {}
+        numbered = [
+            [vocabulary.setdefault(t, len(vocabulary)) for t in dict.fromkeys(terms)] for terms in rows
+        ]
+        terms = numpy.array([term for row in numbered for term in row], dtype=int)
+        owners = numpy.arange(len(rows)).repeat([len(row) for row in numbered])
+        counts, lengths = numpy.bincount(terms), numpy.array([len(row) for row in rows])
+        weights, mean_length = (
+            numpy.log(1 + (len(rows) - counts + 0.5) / (counts + 0.5)),
+            max(lengths.mean(), 1),
+        )
+        return {
+            **HashTable.pack("terms", map(stable_hash, vocabulary)),
+            **Groups.pack("postings", terms, len(vocabulary), owners),
+            **Groups.pack("row_terms", owners, len(rows), terms),
+            "term_weights": weights,
+            "term_is_number": numpy.array([term.isdigit() for term in vocabulary], dtype=bool),
+            "row_mass": numpy.bincount(owners, weights[terms], len(rows)),
+            "row_saturation": 1 / (1 + K1 * (1 - B + B * lengths / mean_length)),
+            "mean_length": numpy.array([mean_length]),
+        }
 
-    def idf(self, terms: Terms) -> numpy.ndarray:
-        counts = numpy.array([len(self._postings.get(term, ())) for term in terms])
-        return numpy.log(1 + (self._size - counts + 0.5) / (counts + 0.5))
+    def weights(self, queries: Sequence[Terms]) -> numpy.ndarray:
+        """The weight of each distinct term of each query, in the order of `Overlap.bits`; then zeros."""
+        unknown = log(2 * len(self.mass) + 2)
+        table = numpy.zeros((len(queries), min(max(map(len, queries)), MAX_TERMS)))
+        for row, query in zip(table, queries, strict=True):
+            terms = self._numbered(query)
+            row[: len(terms)] = [unknown if term is None else self._weights[term] for term in terms]
+        return table
 
-    def contains(self, terms: Terms, rows: numpy.ndarray) -> numpy.ndarray:
-        """Whether each row has each term."""
-        found = numpy.zeros((len(rows), len(terms)), dtype=bool)
-        for column, term in enumerate(terms):
-            if (postings := self._postings.get(term)) is not None:
-                found[:, column] = postings.take(postings.searchsorted(rows), mode="clip") == rows
-        return found
+    def _numbered(self, query: Terms) -> list[int | None]:
+        return list(map(self.term, dict.fromkeys(query)))[:MAX_TERMS]
 
     def search(
         self, queries: Sequence[Terms], k: int, allowed: numpy.ndarray | None = None
-    ) -> list[list[int]]:
+    ) -> list[numpy.ndarray]:
         results = []
         for query in queries:
-            terms = tuple(dict.fromkeys(query))
-            postings = [self._postings.get(term, _NO_ROWS) for term in terms]
-            rows, places = numpy.unique(numpy.concatenate([_NO_ROWS, *postings]), return_inverse=True)
-            weights = numpy.repeat(self.idf(terms), [len(found) for found in postings])
-            scores = numpy.bincount(places, weights) * self._saturation[rows]
-            keep = slice(None) if allowed is None else allowed[rows]
-            results.append(best(rows[keep], scores[keep], k))
+            terms = sorted({term for term in self._numbered(query) if term is not None})
+            postings, left, read = [self.postings[term] for term in terms], BUDGET, []
+            for found in sorted(postings, key=len):
+                read.append((found if allowed is None else found[allowed[found]])[: max(left, GLANCE)])
+                # What is left would reach only a few rows of the next term.
+                left = left - len(found) if 2 * len(found) < left else 0
+            rows = numpy.unique(numpy.concatenate(read)) if read else numpy.zeros(0, dtype=int)
+            scores = numpy.zeros(len(rows))
+            for term, found in zip(terms, postings, strict=True):
+                scores += self._weights[term] * (found.take(found.searchsorted(rows), mode="clip") == rows)
+            results.append(best(rows, scores * self._saturation[rows], k))
         return results
 
-    def score(self, query: Terms, rows: numpy.ndarray) -> numpy.ndarray:
-        terms = tuple(dict.fromkeys(query))
-        idf = self.idf(terms)
-        own = idf.sum() / self._length_penalty(numpy.array(len(query)))
-        return (self.contains(terms, rows) * idf).sum(axis=1) * self._saturation[rows] / own
+    def overlap(self, queries: Sequence[Terms], owners: numpy.ndarray, rows: numpy.ndarray) -> Overlap:
+        """How each of the `rows` agrees with the query whose position `owners` has beside it."""
+        size = len(self._weights)
+        known = sorted(
+            (n * size + term, bit)
+            for n, query in enumerate(queries)
+            for bit, term in enumerate(self._numbered(query))
+            if term is not None
+        )
+        keys, bits = numpy.array([*known, (len(queries) * size, 0)]).T
+        terms, pairs = self.row_terms.expand(rows)
+        wanted = owners[pairs] * size + terms
+        places = keys.searchsorted(wanted)
+        has, is_number = keys[places] == wanted, self._is_number[terms]
+        found = numpy.zeros(len(rows), dtype="int64")
+        numpy.add.at(found, pairs[has], 1 << bits[places[has]])
+        shared = numpy.bincount(pairs, has * self._weights[terms], len(rows))
+        lengths = numpy.array([len(query) for query in queries])
+        own = self.totals(queries) / (1 + K1 * (1 - B + B * lengths / self._mean_length))
+        numbers = (numpy.bincount(pairs, counted, len(rows)) for counted in (has & is_number, is_number))
+        return Overlap(found, shared, shared * self._saturation[rows] / own[owners], *numbers)
+
+    def totals(self, queries: Sequence[Terms]) -> numpy.ndarray:
+        # In order, so that the zeros that other queries add do not change the rounding.
+        return self.weights(queries).cumsum(axis=1)[:, -1]
+
+    def share_among(self, rows: numpy.ndarray, present: set[str]) -> numpy.ndarray:
+        """How much of each row's weight is that of terms which are `present`."""
+        terms, owners = self.row_terms.expand(rows)
+        known = numpy.array(
+            [*sorted(n for n in map(self.term, present) if n is not None), len(self._weights)]
+        )
+        has = known[known.searchsorted(terms)] == terms
+        return numpy.bincount(owners, has * self._weights[terms], len(rows)) / numpy.maximum(
+            self.mass[rows], 1e-9
+        )

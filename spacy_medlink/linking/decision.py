@@ -1,10 +1,11 @@
 """From evidence to probabilities: one softmax over a mention's candidates and NIL."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy
 
-from .evidence import COLUMNS
+from .candidates import COLUMNS
 
 #: Used until `medlink train` fits a corpus, and what the fit is drawn towards.
 #: From benchmarks/default_weights.py.
@@ -81,4 +82,11 @@ class Decision:
     threshold: float = DEFAULT_THRESHOLD
 
     def vector(self, without: tuple[str, ...]) -> numpy.ndarray:
-        return numpy.array([0 if g in without else self.weights.get(name, 0) for name, g in COLUMNS.items()])
+        return _vector(tuple(self.weights.items()), without)
+
+
+@lru_cache(maxsize=8)
+def _vector(weights: tuple[tuple[str, float], ...], without: tuple[str, ...]) -> numpy.ndarray:
+    return numpy.array(
+        [0 if group in without else dict(weights).get(name, 0) for name, group in COLUMNS.items()]
+    )

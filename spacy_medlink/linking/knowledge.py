@@ -1,40 +1,24 @@
-"""The knowledge base: every text known to name a concept, and the indexes over them."""
+"""The knowledge base: all entries and the indexes over them, in flat arrays."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
-from pathlib import Path
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy
 
-from ..corpus import Document
+from ..arrays import Arrays, Computed, Groups, HashTable, Strings, stable_hash
 from ..index.bm25 import Bm25Index, Terms
-from ..index.hnsw import HnswIndex, Segment
-from ..models.encoder import Encoder, Phrase
-from ..store import cached
 from ..terminology import Terminology
-from ..terminology.sentences import pseudo_contexts
+from ..terminology.packed import PackedTerminology
 from ..text.normal import Normaliser
-from .rewriting import Rewriter
+from .dense import DenseIndex
+from .entries import SOURCES, Entry
 from .settings import LinkerSettings
 
-NAME, SENTENCE, SYNONYM, TRAINING = "name", "sentence", "synonym", "training"
-MAX_SEGMENTS = 4
-
-
-class Entry(NamedTuple):
-    text: str
-    #: One concept as a rule. A training mention has none if it is NIL, and several if it is composite.
-    concepts: tuple[int, ...]
-    source: str
-    left: str = ""
-    right: str = ""
-    #: The number of the training document; each gives one entry for a text and its concepts.
-    document: int = -1
-    #: Whether this is a training mention after rewriting, not as it was written.
-    rewritten: bool = False
+#: The entries that have a text's terms, by concept; NIL mentions are under None.
+Matches = dict[int | None, list[int]]
 
 
 @dataclass(frozen=True)
@@ -45,85 +29,10 @@ class Hidden:
     bag: Terms | None = None
 
 
-def terminology_entries(terminology: Terminology, sentences: bool) -> Iterator[Entry]:
-    for position, concept in enumerate(terminology):
-        yield from (Entry(name, (position,), NAME) for name in concept.names)
-        if sentences:
-            for context in pseudo_contexts(terminology, position):
-                yield Entry(concept.name, (position,), SENTENCE, right=context)
-
-
-def training_entries(documents: Sequence[Document], rewriter: Rewriter) -> Iterator[Entry]:
-    """Mentions both as rewritten and as written. One whose concept the terminology lacks is NIL."""
-    for number, document in enumerate(documents):
-        seen = set()
-        mentions = zip(document.mentions, rewriter(document), strict=True)
-        for rewritten, (mention, read) in product((False, True), mentions):
-            found = map(rewriter.terminology.find, mention.concept_ids)
-            concepts = tuple(dict.fromkeys(position for position in found if position is not None))
-            text = read.text if rewritten else read.surface
-            if (text.lower(), concepts) not in seen:
-                seen.add((text.lower(), concepts))
-                yield Entry(text, concepts, TRAINING, read.left, read.right, number, rewritten)
-
-
-class DenseIndex(NamedTuple):
-    encoder: Encoder
-    hnsw: HnswIndex
-    #: Each entry's row in the index, or -1.
-    rows: numpy.ndarray
-
-    @classmethod
-    def build(cls, entries: Sequence[Entry], encoder: Encoder, model: str, cache: Path) -> "DenseIndex":
-        """The terminology's own segment is cached. Users' text, which may be about patients, is not."""
-        rows: dict[Phrase, int] = {}
-        numbers, n_public = [], 0
-        for entry in entries:
-            phrase = _phrase(entry, encoder)
-            numbers.append(rows.setdefault(phrase, len(rows)) if len(entry.concepts) == 1 else -1)
-            if entry.source in (NAME, SENTENCE):
-                n_public = len(rows)
-        public, private = list(rows)[:n_public], list(rows)[n_public:]
-
-        def segment(phrases: list[Phrase]) -> Segment:
-            return Segment.build(encoder.encode(phrases, indexing=True))
-
-        key = [encoder.fingerprint(), public]
-        folder = cached(cache, "index", key, lambda path: segment(public).to_disk(path), model=model)
-        segments = [Segment.from_disk(folder), *([segment(private)] if private else [])]
-        return cls(encoder, HnswIndex(segments), numpy.array(numbers))
-
-    def updated(self, old: Sequence[Entry], new: Sequence[Entry]) -> tuple["DenseIndex", int]:
-        """The index of the `new` entries, and how many phrases had to be encoded for it."""
-        rows = {
-            _phrase(e, self.encoder): row for e, row in zip(old, self.rows.tolist(), strict=True) if row >= 0
-        }
-        phrases = [_phrase(entry, self.encoder) if len(entry.concepts) == 1 else None for entry in new]
-        added = [phrase for phrase in dict.fromkeys(phrases) if phrase and phrase not in rows]
-        rows |= {phrase: len(self.hnsw) + n for n, phrase in enumerate(added)}
-        numbers = numpy.array([rows[phrase] if phrase else -1 for phrase in phrases])
-        segments = [
-            *self.hnsw.segments,
-            *([Segment.build(self.encoder.encode(added, indexing=True))] if added else []),
-        ]
-        used = numpy.unique(numbers[numbers >= 0])
-        # Each segment is one more search, and rows that no entry has take the places of others in it.
-        if len(segments) > MAX_SEGMENTS or len(used) < 0.95 * (len(self.hnsw) + len(added)):
-            segments = [Segment.build(numpy.concatenate([s.vectors for s in segments])[used].astype("f"))]
-            numbers = numpy.where(numbers >= 0, used.searchsorted(numbers), -1)
-        return DenseIndex(self.encoder, HnswIndex(segments), numbers), len(added)
-
-
-def _phrase(entry: Entry, encoder: Encoder) -> Phrase:
-    return encoder.visible(Phrase(entry.text, entry.left, entry.right))
-
-
-def _group(keys: Iterable[int], size: int) -> list[list[int]]:
-    groups: list[list[int]] = [[] for _ in range(size)]
-    for position, key in enumerate(keys):
-        if key >= 0:
-            groups[key].append(position)
-    return groups
+def _details(entry: Entry) -> str:
+    """What most entries do not have."""
+    is_plain = len(entry.concepts) == 1 and not (entry.left or entry.right or entry.rewritten)
+    return "" if is_plain else json.dumps([entry.concepts, entry.left, entry.right, entry.rewritten])
 
 
 class KnowledgeBase:
@@ -131,45 +40,85 @@ class KnowledgeBase:
 
     def __init__(
         self,
-        terminology: Terminology,
-        entries: list[Entry],
+        terminology: PackedTerminology,
+        arrays: Arrays,
         dense: DenseIndex | None,
         settings: LinkerSettings,
     ) -> None:
-        self.terminology, self.entries, self.dense = terminology, entries, dense
+        self.terminology, self.arrays, self.dense, self.settings = terminology, arrays, dense, settings
         self.normaliser = Normaliser(settings.rewriting.numbers, settings.rewriting.stemming)
-        self._rows: dict[Terms, int] = {}
-        #: Each entry's row in the BM25 index, which has a row for each bag of terms.
-        self.word_rows = numpy.array(
-            [self._rows.setdefault(self.bag(e.text), len(self._rows)) for e in entries]
+        self.bag = lru_cache(maxsize=2**14)(self.normaliser.bag)
+        #: Each entry's text, its source, and the number of its training document or else -1.
+        self.texts, self.sources, self.documents = (
+            Strings(arrays, "texts"),
+            arrays["sources"],
+            arrays["documents"],
         )
-        self.bags = list(self._rows)
-        self.bm25 = Bm25Index(self.bags)
         #: Each entry's concept, or -1: NIL and composite mentions count only where they match exactly.
-        self.concepts = numpy.array([e.concepts[0] if len(e.concepts) == 1 else -1 for e in entries])
-        self.by_concept = _group(self.concepts.tolist(), len(terminology))
-        self.by_word_row = _group(self.word_rows.tolist(), len(self.bags))
-        self.by_dense_row = _group(dense.rows.tolist(), len(dense.hnsw)) if dense else []
-        #: Filled as `context.add_sentence_evidence` needs them.
-        self.description_vectors: dict[str, numpy.ndarray] = {}
+        self.concepts = arrays["concepts"]
+        #: Each entry's row in the BM25 index, which has a row for each bag of terms.
+        self.word_rows, self.bm25 = arrays["word_rows"], Bm25Index(arrays)
+        #: Each row's terms, between spaces.
+        self.bags, self._rows = Strings(arrays, "bags"), HashTable(arrays, "bags")
+        self.by_concept, self.by_word_row = Groups(arrays, "by_concept"), Groups(arrays, "by_word_row")
+        self.by_dense_row = Groups(arrays, "by_dense_row")
+        self.n_names = arrays["n_names"]
+        self._details = Strings(arrays, "details")
+        self.entries: Sequence[Entry] = Computed(len(self.texts), self._entry)
 
-    def bag(self, text: str) -> Terms:
-        return tuple(sorted(self.normaliser.terms(text)))
+    @classmethod
+    def build(
+        cls,
+        terminology: Terminology,
+        entries: Sequence[Entry],
+        dense: DenseIndex | None,
+        settings: LinkerSettings,
+    ) -> "KnowledgeBase":
+        normaliser = Normaliser(settings.rewriting.numbers, settings.rewriting.stemming)
+        own = [normaliser.bag(entry.text) for entry in entries]
+        rows = {bag: row for row, bag in enumerate(sorted(dict.fromkeys(own), key=len))}
+        word_rows = numpy.array([rows[bag] for bag in own], dtype="int32")
+        concepts = numpy.array(
+            [e.concepts[0] if len(e.concepts) == 1 else -1 for e in entries], dtype="int32"
+        )
+        arrays = {
+            **Strings.pack("texts", (entry.text for entry in entries)),
+            **Strings.pack("details", map(_details, entries)),
+            **Strings.pack("bags", map(" ".join, rows)),
+            **HashTable.pack("bags", (stable_hash(" ".join(bag)) for bag in rows)),
+            **Bm25Index.pack(list(rows)),
+            **Groups.pack("by_concept", concepts, len(terminology)),
+            **Groups.pack("by_word_row", word_rows, len(rows)),
+            **Groups.pack("by_dense_row", dense.rows if dense else [], len(dense.vectors) if dense else 0),
+            "sources": numpy.array([SOURCES.index(entry.source) for entry in entries], dtype="int8"),
+            "documents": numpy.array([entry.document for entry in entries], dtype="int32"),
+            "n_names": numpy.array([len(concept.names) for concept in terminology], dtype="int32"),
+            "concepts": concepts,
+            "word_rows": word_rows,
+        }
+        return cls(PackedTerminology.of(terminology), arrays, dense, settings)
 
-    def visible(self, entries: Iterable[int], hidden: Hidden) -> list[int]:
-        if not hidden.documents and hidden.bag is None:
-            return list(entries)
-        return [
-            n
-            for n in entries
-            if self.entries[n].document not in hidden.documents and self.bags[self.word_rows[n]] != hidden.bag
-        ]
+    def _entry(self, n: int) -> Entry:
+        plain = ([int(self.concepts[n])], "", "", False)
+        concepts, left, right, rewritten = json.loads(details) if (details := self._details[n]) else plain
+        source, document = SOURCES[self.sources[n]], int(self.documents[n])
+        return Entry(self.texts[n], tuple(concepts), source, left, right, document, rewritten)
 
-    def matching(self, text: str, hidden: Hidden) -> dict[int | None, list[Entry]]:
-        """The entries with the same terms as `text`, by concept; NIL mentions are under None."""
-        found = defaultdict(list)
-        row = self._rows.get(self.bag(text))
-        for n in self.visible([] if row is None else self.by_word_row[row], hidden):
-            for concept in self.entries[n].concepts or (None,):
-                found[concept].append(self.entries[n])
+    def row_of(self, bag: Terms) -> int | None:
+        return self._rows.first(stable_hash(" ".join(bag)))
+
+    def visible(self, entries: numpy.ndarray, hidden: Hidden) -> numpy.ndarray:
+        if hidden.documents:
+            entries = entries[~numpy.isin(self.documents[entries], list(hidden.documents))]
+        if hidden.bag is not None:
+            entries = entries[self.word_rows[entries] != self.row_of(hidden.bag)]
+        return entries
+
+    def matching(self, text: str, hidden: Hidden) -> Matches:
+        found: Matches = defaultdict(list)
+        if (row := self.row_of(self.bag(text))) is not None:
+            entries = self.visible(self.by_word_row[row], hidden)
+            for n, single in zip(entries.tolist(), self.concepts[entries].tolist(), strict=True):
+                for concept in (single,) if single >= 0 else self.entries[n].concepts or (None,):
+                    found[concept].append(n)
         return dict(found)

@@ -1,22 +1,26 @@
 """Finding the concepts that a mention might mean."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy
 
+from ..arrays import Groups
 from ..errors import MedlinkError
 from ..index import Index
+from ..index.vectors import from_stored
 from ..models.encoder import Phrase
 from ..terminology import Terminology
-from .knowledge import Hidden, KnowledgeBase
-from .settings import RetrievalSettings
+from .knowledge import Hidden, KnowledgeBase, Matches
 
 #: Rows fetched for each concept wanted: a concept's many names fill the first places.
 ROWS_PER_CONCEPT = 8
+#: How many concepts are sought for a mention that names one exactly.
+RUNNERS_UP = 4
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,11 @@ class Restriction:
     def mask(self, terminology: Terminology) -> numpy.ndarray:
         allowed = numpy.ones(len(terminology), dtype=bool)
         if self.types:
-            known = {concept.type for concept in terminology}
+            types = [concept.type for concept in terminology]
+            known = set(types)
             if unknown := set(self.types) - known:
                 raise MedlinkError(f"{terminology.name} has no type {min(unknown)!r}; it has {sorted(known)}")
-            allowed &= [concept.type in self.types for concept in terminology]
+            allowed &= [kind in self.types for kind in types]
         if self.roots:
             if unknown := {root for root in self.roots if not terminology.holders(root)}:
                 raise MedlinkError(f"{terminology.name} has no concept {min(unknown)!r} to use as a root")
@@ -53,8 +58,13 @@ class Lookup(NamedTuple):
 
 
 class Found(NamedTuple):
-    concepts: list[int]
+    concepts: set[int]
     vector: numpy.ndarray | None
+    #: The entries that have the terms of the mention, as rewritten and, if that differs, as written.
+    matches: Matches
+    as_written: Matches
+    #: Whether it names one concept exactly and no other, so that no model has to see it.
+    is_plain: bool
 
 
 class _Masks(NamedTuple):
@@ -62,11 +72,21 @@ class _Masks(NamedTuple):
     word_rows: numpy.ndarray | None = None
     dense_rows: numpy.ndarray | None = None
 
+    def allow(self, concept: int | None) -> bool:
+        return concept is not None and (self.concepts is None or self.concepts[concept])
+
 
 class Retriever:
-    def __init__(self, knowledge: KnowledgeBase, settings: RetrievalSettings) -> None:
-        self.knowledge, self.settings = knowledge, settings
+    def __init__(self, knowledge: KnowledgeBase) -> None:
+        self.knowledge, self.settings = knowledge, knowledge.settings.retrieval
         self.masks = lru_cache(maxsize=64)(self._masks)
+        settings = knowledge.settings
+        # The papers' own scores need their models for every mention.
+        self._skips = (
+            self.settings.shortcut
+            and settings.decision.score == "calibrated"
+            and not settings.encoder.context
+        )
 
     def _masks(self, restrictions: tuple[Restriction, ...]) -> _Masks:
         if not restrictions:
@@ -83,46 +103,59 @@ class Retriever:
 
     def __call__(self, lookups: Sequence[Lookup]) -> list[Found]:
         """The best concepts of each index, and all that have the mention as a name."""
-        kb = self.knowledge
-        vectors: dict[Phrase, numpy.ndarray] = {}
-        if kb.dense:
-            phrases = list(dict.fromkeys(lookup.phrase for lookup in lookups))
-            vectors = dict(zip(phrases, kb.dense.encoder.encode(phrases), strict=True))
+        found = {lookup: self._named(lookup) for lookup in lookups}
+        if dense := self.knowledge.dense:
+            phrases = list(dict.fromkeys(lookup.phrase for lookup in lookups if not found[lookup].is_plain))
+            vectors = dict(zip(phrases, dense.encoder.encode(phrases), strict=True))
+            found = {q: f if f.is_plain else f._replace(vector=vectors[q.phrase]) for q, f in found.items()}
         groups = defaultdict(list)
         for lookup in lookups:
-            groups[lookup.restrictions].append(lookup)
-        concepts: dict[Lookup, set[int]] = {lookup: set() for lookup in lookups}
-        for restrictions, group in groups.items():
-            masks = self.masks(restrictions)
+            groups[lookup.restrictions, found[lookup].is_plain].append(lookup)
+        for (restrictions, is_plain), group in groups.items():
+            kb, masks, limit = self.knowledge, self.masks(restrictions), RUNNERS_UP if is_plain else 10**6
+            bags = {lookup: kb.bag(lookup.phrase.text) for lookup in group}
+            self._add(found, kb.bm25, bags, min(self.settings.bm25, limit), masks.word_rows, kb.by_word_row)
+            if dense:
+                near = {q: found[q].vector for q in group if not is_plain or len(found[q].concepts) < 2}
+                self._add(
+                    found,
+                    dense.vectors,
+                    near,
+                    min(self.settings.dense, limit),
+                    masks.dense_rows,
+                    kb.by_dense_row,
+                )
+        return [found[lookup] for lookup in lookups]
 
-            def collect(
-                index: Index, queries: list[Any], k: int, rows: Any, entries: list[list[int]]
-            ) -> None:
-                hits = index.search(queries, k * ROWS_PER_CONCEPT, rows)
-                for lookup, found in zip(group, hits, strict=True):  # noqa: B023
-                    ranked = (n for row in found for n in kb.visible(entries[row], lookup.hidden))
-                    concepts[lookup].update(_first((int(kb.concepts[n]) for n in ranked), k, masks))  # noqa: B023
+    def _add(
+        self,
+        found: dict[Lookup, Found],
+        index: Index,
+        queries: dict[Lookup, Any],
+        k: int,
+        allowed: numpy.ndarray | None,
+        entries: Groups,
+    ) -> None:
+        """Add the index's best `k` concepts to what each lookup has. `entries` are those of its rows."""
+        kb, hits = (
+            self.knowledge,
+            index.search(list(queries.values()), k * ROWS_PER_CONCEPT, allowed) if k else [],
+        )
+        for lookup, rows in zip(queries, hits, strict=False):
+            ranked = dict.fromkeys(kb.concepts[kb.visible(entries.expand(rows)[0], lookup.hidden)].tolist())
+            wanted = filter(self.masks(lookup.restrictions).allow, (c for c in ranked if c >= 0))
+            found[lookup].concepts.update(islice(wanted, k))
 
-            if kb.dense:
-                queries = [vectors[lookup.phrase] for lookup in group]
-                collect(kb.dense.hnsw, queries, self.settings.dense, masks.dense_rows, kb.by_dense_row)
-            if self.settings.bm25:
-                bags = [kb.bag(lookup.phrase.text) for lookup in group]
-                collect(kb.bm25, bags, self.settings.bm25, masks.word_rows, kb.by_word_row)
-            for lookup in group:
-                concepts[lookup].update(_first(lookup.suggested, len(lookup.suggested), masks))
-                for text in {lookup.phrase.text, lookup.surface}:
-                    named = [c for c in kb.matching(text, lookup.hidden) if c is not None]
-                    concepts[lookup].update(_first(named, len(named), masks))
-        return [Found(sorted(concepts[lookup]), vectors.get(lookup.phrase)) for lookup in lookups]
-
-
-def _first(concepts: Iterable[int], k: int, masks: _Masks) -> set[int]:
-    """The first `k` distinct concepts that are allowed."""
-    found: set[int] = set()
-    for concept in concepts:
-        if len(found) == k:
-            break
-        if concept >= 0 and (masks.concepts is None or masks.concepts[concept]):
-            found.add(concept)
-    return found
+    def _named(self, lookup: Lookup) -> Found:
+        kb, text = self.knowledge, lookup.phrase.text
+        matches = kb.matching(text, lookup.hidden)
+        as_written = kb.matching(lookup.surface, lookup.hidden) if lookup.surface != text else {}
+        named = {*matches, *as_written, *lookup.suggested}
+        concepts = {c for c in named if c is not None and self.masks(lookup.restrictions).allow(c)}
+        is_plain = self._skips and len(named) == len(concepts) == len(matches) == 1
+        vector = None
+        if is_plain and kb.dense:
+            (same,) = matches.values()
+            entry = next((n for n in same if kb.texts[n].lower() == text.lower()), same[0])
+            vector = from_stored(kb.dense.vectors.stored(kb.dense.rows[[entry]]))[0]
+        return Found(concepts, vector, matches, as_written, is_plain)

@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from ..arrays import Arrays
 from ..corpus import Document
 from ..terminology import Terminology
 from ..terminology.pairs import read_pairs
 from ..text.abbreviations import expand, find_definitions
 from ..text.normal import is_short_form, words
-from ..text.spelling import Speller
+from ..text.spelling import Speller, pack_vocabulary
 from .settings import RewritingSettings
 
 #: Only this many characters of a mention are read.
@@ -53,17 +54,22 @@ class Rewriter:
     corrections: WordList = field(default_factory=WordList)
 
     @cached_property
-    def _speller(self) -> Speller:
+    def vocabulary(self) -> Arrays:
         names = (name for concept in self.terminology for name in concept.names)
-        vocabulary = Counter(word for name in names for word in words(name)) if self.settings.spelling else {}
-        return Speller(vocabulary, self.corrections.pairs)
+        return pack_vocabulary(
+            Counter(word for name in names for word in words(name)) if self.settings.spelling else {}
+        )
+
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller(self.vocabulary, self.corrections.pairs)
 
     def __call__(self, document: Document) -> list[Rewritten]:
         """Each of the document's mentions. What the document defines beats the user's list."""
         surfaces = [" ".join(document.text_of(m)[:MAX_MENTION_LENGTH].split()) for m in document.mentions]
         if not surfaces:
             return []
-        defined = find_definitions(document.text, self.settings.abbreviations)
+        defined = find_definitions(document.text, self.settings.abbreviations, " ".join(set(surfaces)))
         implied = _initialisms(surfaces) if "initials" in self.settings.abbreviations else {}
         long_forms = ChainMap(defined, self.abbreviations.pairs, implied)
         texts = {surface: self._speller(expand(surface, long_forms)) for surface in set(surfaces)}

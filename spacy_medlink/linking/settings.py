@@ -37,6 +37,11 @@ class RetrievalSettings(Section):
     bm25: int = Field(default=10, ge=0)
     training_mentions: bool = True
     pseudo_sentences: bool = False
+    #: Whether a mention that names one concept exactly, and no other, skips the models.
+    shortcut: bool = True
+    index: Literal["hnsw", "qdrant"] = "hnsw"
+    #: The Qdrant server; without one, Qdrant runs embedded.
+    url: str | None = Field(default=None, pattern="^https?://")
 
 
 class RerankerSettings(Section):
@@ -48,6 +53,8 @@ class RerankerSettings(Section):
     candidates: int = Field(default=6, ge=2)
     #: The cross-encoder sees a mention unless its best candidate is more probable than this.
     doubt: float = Field(default=0.95, gt=0, le=1)
+    #: Of a mention in doubt it sees the candidates that are within this many logits of the best.
+    margin: float = Field(default=2.5, gt=0)
 
 
 class DecisionSettings(Section):
@@ -70,4 +77,6 @@ class LinkerSettings(Section):
             raise ValueError("retrieval.dense and retrieval.bm25 cannot both be 0")
         if self.retrieval.pseudo_sentences and not (self.encoder.context and self.retrieval.dense):
             raise ValueError("retrieval.pseudo_sentences needs encoder.context = true and retrieval.dense")
+        if self.retrieval.url and self.retrieval.index != "qdrant":
+            raise ValueError('retrieval.url needs retrieval.index = "qdrant"')
         return self

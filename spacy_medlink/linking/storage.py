@@ -1,17 +1,17 @@
-"""A linker on disk: JSON, arrays, safetensors and nmslib's own graph. Nothing is pickled."""
+"""A linker on disk: JSON, arrays, safetensors, ONNX and nmslib's own graph. Nothing is pickled."""
 
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy
-
 from ..about import __version__
-from ..index.hnsw import HnswIndex, Segment
+from ..arrays import map_array, map_arrays, save_arrays
+from ..index.vectors import VectorIndex
 from ..store import read_json, sealed, verify, write_json
-from ..terminology import Concept, Selection, Terminology
-from ..terminology.concept import Retired
+from ..terminology import Selection
+from ..terminology.packed import PackedTerminology
 from .decision import Decision
-from .knowledge import DenseIndex, Entry, KnowledgeBase
+from .dense import DenseIndex, load_segment
+from .knowledge import KnowledgeBase
 from .linker import Linker, load_encoder, load_reranker
 from .rewriting import Rewriter, WordList
 from .settings import LinkerSettings
@@ -28,18 +28,18 @@ def save_linker(linker: Linker, path: Path) -> None:
             "decision": asdict(linker.decision),
             "abbreviations": asdict(rewriter.abbreviations),
             "corrections": asdict(rewriter.corrections),
-            "segments": len(kb.dense.hnsw.segments) if kb.dense else 0,
+            "segments": len(kb.dense.vectors.segments) if kb.dense else 0,
             "reranker": linker.reranker is not None,
         }
         write_json(folder / "linker.json", state)
-        write_json(folder / "concepts.json", [concept.as_record() for concept in kb.terminology])
-        write_json(folder / "retired.json", kb.terminology.retired)
-        write_json(folder / "entries.json", kb.entries)
+        save_arrays(kb.terminology.arrays, folder / "concepts")
+        save_arrays(kb.arrays, folder / "entries")
+        save_arrays(rewriter.vocabulary, folder / "spelling")
         if kb.dense:
             kb.dense.encoder.to_disk(folder / "encoder")
-            for n, segment in enumerate(kb.dense.hnsw.segments):
+            for n, segment in enumerate(kb.dense.vectors.segments):
                 segment.to_disk(folder / "index" / str(n))
-            numpy.save(folder / "index" / "rows.npy", kb.dense.rows, allow_pickle=False)
+            save_arrays({"rows": kb.dense.rows}, folder / "index")
         if linker.reranker is not None:
             linker.reranker.to_disk(folder / "reranker")
 
@@ -47,23 +47,20 @@ def save_linker(linker: Linker, path: Path) -> None:
 def load_linker(path: Path) -> Linker:
     verify(path)
     state = read_json(path / "linker.json")
-    settings = LinkerSettings(**state["settings"])
-    concepts = map(Concept.from_record, read_json(path / "concepts.json"))
-    retired = {
-        k: Retired(tuple(ids), certain) for k, (ids, certain) in read_json(path / "retired.json").items()
-    }
-    terminology = Terminology(state["terminology"], concepts, retired, Selection(**state["selection"]))
-    entries = [
-        Entry(text, tuple(concepts), *rest) for text, concepts, *rest in read_json(path / "entries.json")
-    ]
+    settings, selection = LinkerSettings(**state["settings"]), Selection(**state["selection"])
+    terminology = PackedTerminology(state["terminology"], map_arrays(path / "concepts"), selection)
     dense = reranker = None
     if state["segments"]:
-        index = HnswIndex([Segment.from_disk(path / "index" / str(n)) for n in range(state["segments"])])
-        rows = numpy.load(path / "index" / "rows.npy", allow_pickle=False)
-        dense = DenseIndex(load_encoder(path / "encoder", settings), index, rows)
+        segments = [
+            load_segment(path / "index" / str(n), settings.retrieval) for n in range(state["segments"])
+        ]
+        encoder = load_encoder(path / "encoder", settings)
+        dense = DenseIndex(encoder, VectorIndex(segments), map_array(path / "index" / "rows.npy"))
     if state["reranker"]:
         reranker = load_reranker(path / "reranker", settings)
-    lists = (WordList(**state["abbreviations"]), WordList(**state["corrections"]))
-    knowledge = KnowledgeBase(terminology, entries, dense, settings)
-    rewriter = Rewriter(settings.rewriting, terminology, *lists)
-    return Linker(settings, knowledge, rewriter, Decision(**state["decision"]), reranker)
+    rewriter = Rewriter(
+        settings.rewriting, terminology, WordList(**state["abbreviations"]), WordList(**state["corrections"])
+    )
+    rewriter.vocabulary = map_arrays(path / "spelling")
+    knowledge = KnowledgeBase(terminology, map_arrays(path / "entries"), dense, settings)
+    return Linker(knowledge, rewriter, Decision(**state["decision"]), reranker)

@@ -7,15 +7,15 @@ import numpy
 import torch
 from safetensors.torch import load_file, save_file
 
+from .network import Network
 from .packing import Packed, run_batched
-from .runtime import load_pretrained, save_pretrained
 
 _HEAD = "pair_head.safetensors"
 #: From a cosine to a logit.
 SLOPE, EVEN_ODDS = 20, 0.6
 
 
-class CrossEncoder(torch.nn.Module):
+class CrossEncoder:
     """Reads `[CLS] mention [SEP] name [SEP]` and gives the logit of a match, from a classifier on CLS.
 
     With `similarity` the cosine of the two sides is added. A model made for sentence similarity then
@@ -23,10 +23,9 @@ class CrossEncoder(torch.nn.Module):
     """
 
     def __init__(self, source: str | Path, *, max_length: int, similarity: bool) -> None:
-        super().__init__()
-        self.tokenizer, self.model = load_pretrained(source)
+        self.network = Network(source)
         self.max_length, self.similarity = max_length, similarity
-        self.head = torch.nn.Linear(self.model.config.hidden_size, 1, device=self.model.device)
+        self.head = torch.nn.Linear(self.network.about["width"], 1)
         if (Path(source) / _HEAD).is_file():
             self.head.load_state_dict(load_file(Path(source) / _HEAD))
         elif similarity:
@@ -34,34 +33,44 @@ class CrossEncoder(torch.nn.Module):
             torch.nn.init.zeros_(self.head.bias)
 
     def _pack(self, pairs: Sequence[tuple[str, str]]) -> Iterator[Packed]:
-        mentions, names = ([text.lower() for text in side] for side in zip(*pairs, strict=True))
-        encoded = self.tokenizer(mentions, names, truncation=True, max_length=self.max_length)
-        for n, ids in enumerate(encoded["input_ids"]):
-            split = min(ids.index(self.tokenizer.sep_token_id) + 1, len(ids) - 1)
+        about, tokenizer = self.network.about, self.network.tokenizer
+        tokenizer.enable_truncation(min(self.max_length, about["max_length"]))
+        for encoded in tokenizer.encode_batch([(mention.lower(), name.lower()) for mention, name in pairs]):
+            ids = encoded.ids
+            split = min(ids.index(about["sep"]) + 1, len(ids) - 1)
             more = {}
-            if self.similarity and self.model.config.model_type == "bert":
+            if self.similarity and about["is_bert"]:
                 # Each side gets the positions, and the segment, that it would have alone.
                 more["position_ids"] = [*range(split), *range(1, len(ids) - split + 1)]
-            elif "token_type_ids" in encoded:
-                more["token_type_ids"] = encoded["token_type_ids"][n]
+            elif about["has_token_types"]:
+                more["token_type_ids"] = encoded.type_ids
             yield Packed(ids, range(split), more)
 
-    def forward(self, pairs: Sequence[tuple[str, str]], max_pieces: int = 2048) -> torch.Tensor:
-        first, mention, name = run_batched(self.model, list(self._pack(pairs)), "sides", max_pieces).unbind(1)
+    def trainable(self) -> torch.nn.Module:
+        return torch.nn.ModuleList([self.network.model, self.head.to(self.network.model.device)])
+
+    def forward(self, pairs: Sequence[tuple[str, str]], max_pieces: int) -> torch.Tensor:
+        """The logits, for training."""
+        self.network.changed()
+        sides = run_batched(self.network.model, list(self._pack(pairs)), "sides", max_pieces)
+        first, mention, name = sides.unbind(1)
         logits = self.head(first)[:, 0].float()
         if self.similarity:
             return logits + SLOPE * (torch.cosine_similarity(mention, name) - EVEN_ODDS)
         return logits
 
-    def score(self, pairs: Sequence[tuple[str, str]]) -> numpy.ndarray:
-        distinct = list(dict.fromkeys(pairs))
-        scores: dict[tuple[str, str], float] = {}
-        with torch.no_grad():
-            for start in range(0, len(distinct), 1024):
-                chunk = distinct[start : start + 1024]
-                scores.update(zip(chunk, self(chunk).tolist(), strict=True))
-        return numpy.array([scores[pair] for pair in pairs])
+    def score(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        packed = list(self._pack(pairs))
+        weights, bias = self.head.weight.detach().cpu().numpy()[0], self.head.bias.item()
+
+        def logit(hidden: numpy.ndarray, n: int) -> float:
+            split = packed[n].mention.stop
+            mention, name = hidden[:split].sum(axis=0), hidden[split:].sum(axis=0)
+            cosine = mention @ name / numpy.sqrt((mention @ mention) * (name @ name))
+            return float(hidden[0] @ weights + bias + self.similarity * SLOPE * (cosine - EVEN_ODDS))
+
+        return self.network.run(packed, logit) if packed else []
 
     def to_disk(self, path: Path) -> None:
-        save_pretrained(self.tokenizer, self.model, path)
+        self.network.to_disk(path)
         save_file(self.head.state_dict(), path / _HEAD)

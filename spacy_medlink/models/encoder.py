@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy
 import torch
-from tqdm import tqdm
 
+from .network import Network
 from .packing import MARKERS, Packed, fit_context, run_batched
-from .runtime import load_pretrained, reduced_precision, save_pretrained
 
 
 class Phrase(NamedTuple):
@@ -26,67 +25,70 @@ class Encoder:
     """
 
     def __init__(self, source: str | Path, *, pooling: str, max_length: int, context: bool) -> None:
-        self.tokenizer, self.model = load_pretrained(source)
+        self.network = Network(source)
         self.pooling, self.max_length, self.context = pooling, max_length, context
-        if context:
+        if context and self.network.tokenizer.token_to_id(MARKERS[0]) is None:
             self._add_markers()
 
     def _add_markers(self) -> None:
         """A model that was not trained with markers reads them as brackets."""
-        brackets = self.tokenizer.convert_tokens_to_ids(["[", "]"])
-        if self.tokenizer.add_tokens([m for m in MARKERS if m not in self.tokenizer.get_vocab()], True):
-            self.model.resize_token_embeddings(len(self.tokenizer), mean_resizing=False)
-            table = self.model.get_input_embeddings().weight.data
-            table[self.tokenizer.convert_tokens_to_ids(list(MARKERS))] = table[brackets]
+        tokenizer, model = self.network.pretrained
+        brackets = tokenizer.convert_tokens_to_ids(["[", "]"])
+        tokenizer.add_tokens(list(MARKERS), True)
+        model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+        table = model.get_input_embeddings().weight.data
+        table[tokenizer.convert_tokens_to_ids(list(MARKERS))] = table[brackets]
+        self.network.changed(tokenizer=True)
 
     def visible(self, phrase: Phrase) -> Phrase:
         """What the model sees of a phrase; phrases that look the same to it have one vector."""
         text = phrase.text.lower()
         return Phrase(text, phrase.left.lower(), phrase.right.lower()) if self.context else Phrase(text)
 
-    def _pieces(self, texts: list[str]) -> list[list[int]]:
-        return self.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
-
     def pack(self, phrases: Sequence[Phrase]) -> list[Packed]:
         texts, lefts, rights = (list(part) for part in zip(*map(self.visible, phrases), strict=True))
-        first, last = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
+        about, pieces = self.network.about, self.network.pieces
+        first, last = about["cls"], about["sep"]
         if not self.context:
-            alone = [[first, *ids[: self.max_length - 2], last] for ids in self._pieces(texts)]
+            alone = [
+                [first, *ids[: min(self.max_length, about["max_length"]) - 2], last] for ids in pieces(texts)
+            ]
             return [Packed(ids, range(len(ids))) for ids in alone]
-        opening, closing = self.tokenizer.convert_tokens_to_ids(list(MARKERS))
-        longest = self.model.config.max_position_embeddings - 6
+        opening, closing = map(self.network.tokenizer.token_to_id, MARKERS)
         packed = []
-        for ids, left, right in zip(*map(self._pieces, (texts, lefts, rights)), strict=True):
-            mention = [opening, *ids[:longest], closing]
+        for ids, left, right in zip(*map(pieces, (texts, lefts, rights)), strict=True):
+            mention = [opening, *ids[: about["max_length"] - 6], closing]
             left, right = fit_context(left, right, self.max_length - 2 - len(mention))
             start = 1 + len(left)
             packed.append(Packed([first, *left, *mention, *right, last], range(start, start + len(mention))))
         return packed
 
-    def forward(self, phrases: Sequence[Phrase], max_pieces: int = 2048) -> torch.Tensor:
-        pooled = run_batched(self.model, self.pack(phrases), self.pooling, max_pieces)
+    def forward(self, phrases: Sequence[Phrase], max_pieces: int) -> torch.Tensor:
+        """The vectors, for training."""
+        self.network.changed()
+        pooled = run_batched(self.network.model, self.pack(phrases), self.pooling, max_pieces)
         return torch.nn.functional.normalize(pooled, dim=1)
 
-    def encode(self, phrases: Sequence[Phrase], indexing: bool = False) -> numpy.ndarray:
-        """The phrases' vectors. `indexing` is a long job: it shows progress and uses reduced precision."""
-        vectors = numpy.zeros((len(phrases), self.model.config.hidden_size), "f")
-        step = 1024
-        bar = tqdm(total=len(phrases), desc="Indexing", unit=" names", disable=not indexing, delay=1)
-        with bar, torch.no_grad(), reduced_precision(indexing):
-            for start in range(0, len(phrases), step):
-                chunk = phrases[start : start + step]
-                vectors[start : start + step] = self.forward(chunk).cpu().numpy()
-                bar.update(len(chunk))
-        return vectors
+    def encode(self, phrases: Sequence[Phrase]) -> numpy.ndarray:
+        if not phrases:
+            return numpy.zeros((0, self.network.about["width"]), "f")
+        packed = self.pack(phrases)
+
+        def pooled(hidden: numpy.ndarray, n: int) -> numpy.ndarray:
+            mention = range(1) if self.pooling == "cls" else packed[n].mention
+            return hidden[mention.start : mention.stop].sum(axis=0)
+
+        vectors = numpy.stack(self.network.run(packed, pooled))
+        return vectors / numpy.linalg.norm(vectors, axis=1, keepdims=True)
 
     def fingerprint(self) -> str:
-        """Changes with anything that changes the vectors."""
+        """Changes with anything that changes the vectors by more than rounding does."""
         digest = hashlib.sha256(repr((self.pooling, self.max_length, self.context)).encode())
-        for name, weights in self.model.state_dict().items():
+        for name, weights in self.network.model.state_dict().items():
             # Unused, and drawn at random where a checkpoint lacks it.
             if not name.startswith("pooler."):
                 digest.update(weights.cpu().numpy().tobytes())
         return digest.hexdigest()
 
     def to_disk(self, path: Path) -> None:
-        save_pretrained(self.tokenizer, self.model, path)
+        self.network.to_disk(path)

@@ -29,23 +29,26 @@ def _mean(hidden: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
     return (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
+def padded(model: Any, rows: Sequence[Packed]) -> dict[str, torch.Tensor]:
+    width, pad = max(len(row.ids) for row in rows), model.config.pad_token_id or 0
+    tensors = {
+        "input_ids": [row.ids + [pad] * (width - len(row.ids)) for row in rows],
+        "attention_mask": [[1] * len(row.ids) + [0] * (width - len(row.ids)) for row in rows],
+    }
+    for name in rows[0].more:
+        tensors[name] = [row.more[name] + [0] * (width - len(row.ids)) for row in rows]
+    return {name: torch.tensor(values, device=model.device) for name, values in tensors.items()}
+
+
 def run_batched(model: Any, inputs: Sequence[Packed], pooling: str, max_pieces: int) -> torch.Tensor:
-    """One vector for each input, in order, computed in batches of similar length.
+    """For training: one vector for each input, in order, computed in batches of similar length.
 
     `pooling` is "cls", "mean" (of the mention), or "sides": CLS, that mean and the rest's, stacked.
     """
     order, pooled = [], []
     for batch in length_batches([len(packed.ids) for packed in inputs], max_pieces):
         rows = [inputs[i] for i in batch]
-        width = len(rows[-1].ids)
-        pad = model.config.pad_token_id or 0
-        tensors = {
-            "input_ids": [row.ids + [pad] * (width - len(row.ids)) for row in rows],
-            "attention_mask": [[1] * len(row.ids) + [0] * (width - len(row.ids)) for row in rows],
-        }
-        for name in rows[0].more:
-            tensors[name] = [row.more[name] + [0] * (width - len(row.ids)) for row in rows]
-        given = {name: torch.tensor(values, device=model.device) for name, values in tensors.items()}
+        given, width = padded(model, rows), len(rows[-1].ids)
         hidden = model(**given).last_hidden_state.float()
         mention = torch.tensor(
             [[i in row.mention for i in range(width)] for row in rows], device=model.device

@@ -60,16 +60,16 @@ def load_pretrained(name: str | Path, **options: Any) -> tuple[Any, Any]:
     return tokenizer, model.eval()
 
 
-def save_pretrained(tokenizer: Any, model: Any, path: Path) -> None:
-    with _quiet():
-        tokenizer.save_pretrained(path)
-        model.save_pretrained(path)
-
-
 def limit_worker_threads() -> None:
     """One thread in a worker: workers share the cores, and OpenMP's pool deadlocks after a fork."""
     if multiprocessing.parent_process() is not None and torch.get_num_threads() > 1:
         torch.set_num_threads(1)
+
+
+def threads() -> int:
+    """How many threads a model or an index may use. `OMP_NUM_THREADS` and `torch.set_num_threads` set it."""
+    limit_worker_threads()
+    return torch.get_num_threads()
 
 
 @cache
@@ -78,12 +78,9 @@ def _cpu_has_bfloat16() -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-def reduced_precision(enabled: bool = True) -> AbstractContextManager[Any]:
-    """bfloat16 on CPUs that compute it natively, for training and indexing: about 3 times as fast.
-
-    Mentions are always linked in float32, so that a link does not depend on the machine or the batch.
-    """
-    return torch.autocast("cpu", torch.bfloat16, enabled=enabled and _cpu_has_bfloat16())
+def reduced_precision() -> AbstractContextManager[Any]:
+    """bfloat16 for training on CPUs that compute it natively: about 3 times as fast."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=_cpu_has_bfloat16())
 
 
 def length_batches(lengths: Sequence[int], max_pieces: int = 2048) -> Iterator[list[int]]:

@@ -1,5 +1,6 @@
 """The `span._.concept_*` attributes."""
 
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -20,12 +21,19 @@ def _key(name: str, span: Span) -> Any:
 
 def _get(name: str, span: Span) -> Any:
     value = span.doc.user_data.get(_key(name, span))
-    # Serialising a Doc turns its lists into tuples.
-    return list(value or ()) if name in LISTS else value
+    # Copies, since equal mentions share their values, and serialising a Doc turns its lists into tuples.
+    return [copy(item) for item in value or ()] if name in LISTS else value
 
 
 def _set(name: str, span: Span, value: Any) -> None:
     span.doc.user_data[_key(name, span)] = value
+
+
+def set_values(span: Span, values: dict[str, Any]) -> None:
+    """Faster than through `span._`."""
+    data, start, end = span.doc.user_data, span.start_char, span.end_char
+    for name, value in values.items():
+        data["._.", name, start, end] = value
 
 
 def register_extensions() -> None:

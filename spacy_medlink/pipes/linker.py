@@ -15,16 +15,18 @@ from spacy.util import minibatch
 from ..corpus import Document
 from ..corpus.document import Detected
 from ..errors import MedlinkError
-from ..linking.linker import Link, Linker, Options
+from ..linking.cases import Options
+from ..linking.linker import Link, Linker
 from ..linking.retrieval import Restriction
 from ..linking.rewriting import Rewriter, WordList
 from ..linking.settings import DEFAULT_ENCODER, EncoderSettings, LinkerSettings
 from ..linking.storage import load_linker, save_linker
+from ..models.network import Runtime, checked_runtime
 from ..models.runtime import limit_worker_threads
 from ..store import default_cache
 from ..terminology import HPO, Selection, Source, Terminology, read_terminology
 from ..text.sections import section_at, sites_of
-from .extensions import FRAGMENTS, LISTS, NIL, SCALARS, register_extensions
+from .extensions import FRAGMENTS, LISTS, NIL, SCALARS, register_extensions, set_values
 from .sections import sections_of
 from .stored import StoredPipe
 
@@ -48,6 +50,7 @@ register_extensions()
         "types": [],
         "roots": [],
         "by_label": {},
+        "runtime": "auto",
     },
     default_score_weights={"nel_micro_f": 1.0, "nel_micro_p": None, "nel_micro_r": None},
 )
@@ -66,6 +69,7 @@ def make_linker(
     types: list[str],
     roots: list[str],
     by_label: dict[str, dict[str, list[str]]],
+    runtime: Runtime,
 ) -> "ConceptLinker":
     if threshold is not None and not 0 <= threshold <= 1:
         raise MedlinkError(f"{name}: threshold must be from 0 to 1, not {threshold}")
@@ -89,6 +93,7 @@ def make_linker(
         threshold=threshold,
         n_candidates=n_candidates,
         options=Options(rerank, Restriction(tuple(types), tuple(roots)), restrictions),
+        runtime=checked_runtime(runtime, name),
     )
 
 
@@ -109,10 +114,11 @@ class ConceptLinker(StoredPipe):
         threshold: float | None,
         n_candidates: int,
         options: Options,
+        runtime: Runtime,
     ) -> None:
         self.name = name
         self.spans_key, self.threshold, self.n_candidates = spans_key, threshold, n_candidates
-        self.options = options
+        self.options, self.runtime = options, runtime
         self.only_labels = None if labels is None else frozenset(labels)
         self._source, self._encoder, self._abbreviations = terminology, encoder, abbreviations
         self._selection = selection
@@ -135,7 +141,8 @@ class ConceptLinker(StoredPipe):
             hint = '; for another, set config={"terminology": PATH}' if self._source == HPO else ""
             size = f"{len(self.terminology):,} concepts"
             print(f"{self.name}: linking to {self.terminology.name} ({size}){hint}", file=sys.stderr)
-            self._linker = Linker.build(settings, rewriter, default_cache())
+            self.linker = Linker.build(settings, rewriter, default_cache())
+        assert self._linker is not None
         return self._linker
 
     @linker.setter
@@ -150,7 +157,7 @@ class ConceptLinker(StoredPipe):
         self, get_examples: Callable[[], Iterable[Example]] | None = None, *, nlp: Language | None = None
     ) -> None:
         """Index now instead of on first use."""
-        self.linker.check(self.options)
+        self.linker.prepare(self.options, self.runtime)
 
     def __call__(self, doc: Doc) -> Doc:
         self.set_annotations([doc], self.predict([doc]))
@@ -178,27 +185,29 @@ class ConceptLinker(StoredPipe):
         return self.linker.link(documents, self.options)
 
     def set_annotations(self, docs: Sequence[Doc], links: Iterable[Link]) -> None:
-        remaining = iter(links)
+        remaining = iter(links := list(links))
+        values = {id(link): self._values(link) for link in {id(link): link for link in links}.values()}
         for doc in docs:
-            spans = self._spans(doc)
-            for n, span in enumerate(spans):
+            for n, span in enumerate(self._spans(doc)):
                 if self._is_wanted(span):
-                    self._annotate(span, next(remaining))
+                    set_values(span, own := values[id(next(remaining))])
+                    span.kb_id_ = own["concept_id"] or NIL
                     if self.spans_key is None:
                         for token in span:
                             token.ent_kb_id = span.kb_id
                     else:
                         doc.spans[self.spans_key][n] = span
 
-    def _annotate(self, span: Span, link: Link) -> None:
+    def _values(self, link: Link) -> dict[str, Any]:
         concepts = [self.terminology[n] for n in link.concepts if link.score >= self.threshold_in_effect]
-        span.kb_id_ = concepts[0].id if concepts else NIL
-        span._.concept_id = concepts[0].id if concepts else None
-        span._.concept_ids = [concept.id for concept in concepts]
-        span._.concept_name = concepts[0].name if concepts else None
-        span._.concept_xrefs = list(dict.fromkeys(xref for concept in concepts for xref in concept.xrefs))
-        span._.concept_score = link.score
-        span._.concept_candidates = self.linker.explain(link, self.n_candidates)
+        return {
+            "concept_id": concepts[0].id if concepts else None,
+            "concept_ids": [concept.id for concept in concepts],
+            "concept_name": concepts[0].name if concepts else None,
+            "concept_xrefs": list(dict.fromkeys(xref for concept in concepts for xref in concept.xrefs)),
+            "concept_score": link.score,
+            "concept_candidates": self.linker.explain(link, self.n_candidates),
+        }
 
     def _spans(self, doc: Doc) -> list[Span]:
         return list(doc.ents if self.spans_key is None else doc.spans.get(self.spans_key, ()))
@@ -234,6 +243,7 @@ class ConceptLinker(StoredPipe):
 
     def _load(self, path: Path) -> None:
         self.linker = load_linker(path)
+        self.linker.prepare(Options(self.options.rerank), self.runtime)
         # The saved list stands in for its file, which may be gone; only another file replaces it.
         if self._abbreviations not in (None, self.linker.rewriter.abbreviations.source):
             self.linker.rewriter.abbreviations = WordList.read(self._abbreviations)
@@ -250,7 +260,7 @@ class ConceptLinker(StoredPipe):
 
 
 def _document(doc: Doc, spans: list[Span]) -> Document:
-    document, sections = Document("", doc.text), sections_of(doc)
+    document, sections = Document("", text := doc.text), sections_of(doc, text)
     for span in spans:
         place = (span.start_char, span.end_char)
         fragments = tuple(map(tuple, doc.user_data.get((FRAGMENTS, *place), ())))

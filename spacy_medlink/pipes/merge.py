@@ -10,9 +10,10 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..text.abbreviations import DETECTORS, find_definitions
-from ..text.dictionary import Dictionary, Term
+from ..text.dictionary import Dictionary
 from ..text.layout import FUNCTION_WORDS, is_function_word
 from ..text.sections import section_at
+from ..text.terms import Term
 from .sections import sections_of
 from .spans import SPANS_KEY, add_entities, distinct, own_entities, remove_entities, score_spans
 
@@ -55,7 +56,7 @@ class SpanMerger(Pipe):
 
     def predict(self, doc: Doc) -> list[Span]:
         """The spans that stay, nested ones too."""
-        text, sections = doc.text, sections_of(doc)
+        sections = sections_of(doc, text := doc.text)
         spans = list(doc.spans.get(self.spans_key, ()))
         if self.abbreviations and spans:
             spans = _with_abbreviations(doc, text, spans)

@@ -16,8 +16,17 @@ from thinc.api import Model, Optimizer, set_dropout_rate, to_numpy
 from ..errors import MedlinkError
 from ..models.consistency import pooled
 from ..models.crf import UNKNOWN, crf_loss, decode, softmax_loss
+from ..models.network import Network, Runtime, checked_runtime
 from ..models.runtime import length_batches, limit_worker_threads, reduced_precision
-from ..models.tagger import backprop_transitions, initialize_tagger, load_tagger, save_tagger, transitions_of
+from ..models.tagger import (
+    backprop_transitions,
+    initialize_tagger,
+    load_tagger,
+    make_trainable,
+    save_tagger,
+    tag_scores,
+    transitions_of,
+)
 from ..models.windows import Window, windows
 from ..store import read_json, sealed, verify, write_json
 from ..text.layout import item_breaks
@@ -45,6 +54,7 @@ _BATCH_PIECES = {"cpu": 512, "gpu": 4096}
         "threshold": 0.5,
         "consistency": 0.0,
         "spans_key": None,
+        "runtime": "auto",
     },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
@@ -57,6 +67,7 @@ def make_ner(
     threshold: float,
     consistency: float,
     spans_key: str | None,
+    runtime: Runtime,
 ) -> "MentionTagger":
     return MentionTagger(
         nlp.vocab,
@@ -67,16 +78,17 @@ def make_ner(
         threshold=threshold,
         consistency=consistency,
         spans_key=spans_key,
+        runtime=runtime,
     )
 
 
 class _Passage(NamedTuple):
-    """A window of the `source`-th document, as a Doc of its own."""
+    """A window of the `source`-th document: its words, and the word pieces of each."""
 
     source: int
     window: Window
-    doc: Doc
-    pieces: int
+    words: list[str]
+    pieces: list[list[int]]
 
 
 def _words(doc: Doc) -> list[int]:
@@ -103,11 +115,14 @@ class MentionTagger(StoredPipe, TrainablePipe):
         threshold: float,
         consistency: float,
         spans_key: str | None,
+        runtime: Runtime,
     ) -> None:
         if not 0 <= overlap < window:
             raise MedlinkError(f"{name}: overlap ({overlap}) must be from 0 to less than window ({window})")
         if not 0 <= consistency <= 1:
             raise MedlinkError(f"{name}: consistency must be from 0 to 1, not {consistency}")
+        self.runtime = checked_runtime(runtime, name)
+        self._network: Network | None = None
         self.vocab = vocab
         self.model = model
         self.name = name
@@ -120,8 +135,11 @@ class MentionTagger(StoredPipe, TrainablePipe):
         return tuple(self.cfg["labels"])
 
     @property
-    def _transformer(self) -> Any:
-        return self.model.get_ref("transformer")
+    def network(self) -> Network:
+        if self._network is None:
+            raise MedlinkError(f"{self.name} is not trained; train it with `spacy train` and configs/ner.cfg")
+        self._network.runtime = self.runtime
+        return self._network
 
     def initialize(
         self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
@@ -130,40 +148,28 @@ class MentionTagger(StoredPipe, TrainablePipe):
         self.cfg["labels"] = sorted({span.label_ for eg in get_examples() for span in eg.reference.ents})
         if not self.labels:
             raise MedlinkError(f"{self.name}: the training data has no entities")
-        initialize_tagger(self.model, 2 * len(self.labels) + 1)
+        self._network = initialize_tagger(self.model, 2 * len(self.labels) + 1)
 
-    def _passages(self, docs: Sequence[Doc]) -> Iterator[list[_Passage]]:
-        """The documents' windows, in batches of bounded size."""
-        if not self.labels:
-            raise MedlinkError(f"{self.name} is not trained; train it with `spacy train` and configs/ner.cfg")
-        transformer = self._transformer
-        limit = min(
-            transformer.tokenizer.model_max_length, transformer.transformer.config.max_position_embeddings
-        )
-        size = min(self.cfg["window"], limit) - transformer.tokenizer.num_special_tokens_to_add()
-        passages = []
-        for source, doc in enumerate(docs):
-            words = [_as_read(doc[i]) for i in _words(doc)]
-            lengths = {word: len(transformer.tokenizer.tokenize(" " + word)) or 1 for word in set(words)}
-            pieces = [lengths[word] for word in words]
-            for window in windows(pieces, size, self.cfg["overlap"]):
-                part = slice(window.read.start, window.read.stop)
-                passages.append(_Passage(source, window, Doc(self.vocab, words[part]), sum(pieces[part])))
-        for batch in length_batches(
-            [passage.pieces for passage in passages], _BATCH_PIECES[self.model.ops.device_type]
-        ):
-            yield [passages[i] for i in batch]
+    def _passages(self, docs: Sequence[Doc]) -> Iterator[_Passage]:
+        size = min(self.cfg["window"], self.network.about["max_length"]) - 2
+        texts = [[_as_read(doc[i]) for i in _words(doc)] for doc in docs]
+        distinct = list({word for words in texts for word in words})
+        found = self.network.pieces([" " + word for word in distinct])
+        pieces = {word: ids[: size // 4] for word, ids in zip(distinct, found, strict=True)}
+        for source, words in enumerate(texts):
+            for window in windows([len(pieces[word]) or 1 for word in words], size, self.cfg["overlap"]):
+                read = words[window.read.start : window.read.stop]
+                yield _Passage(source, window, read, [pieces[word] for word in read])
 
     def predict(self, docs: Sequence[Doc]) -> list[numpy.ndarray]:
         """Each document's tag scores, a row for each token that is not white space."""
         limit_worker_threads()
-        scores = [numpy.zeros((len(_words(doc)), 2 * len(self.labels) + 1), "f") for doc in docs]
-        for batch in self._passages(docs):
-            for passage, rows in zip(batch, self.model.predict([p.doc for p in batch]), strict=True):
-                read, keep = passage.window
-                kept = to_numpy(rows)[keep.start - read.start : keep.stop - read.start]
-                scores[passage.source][keep.start : keep.stop] = kept
-        return scores
+        passages = list(self._passages(docs))
+        parts = [[numpy.zeros((0, 2 * len(self.labels) + 1))] for _ in docs]
+        found = tag_scores(self.model, self.network, [passage.pieces for passage in passages])
+        for (source, (read, keep), _, _), rows in zip(passages, found, strict=True):
+            parts[source].append(rows[keep.start - read.start : keep.stop - read.start])
+        return [numpy.vstack(rows) for rows in parts]
 
     def set_annotations(self, docs: Sequence[Doc], scores: list[numpy.ndarray]) -> None:
         transitions = transitions_of(self.model)
@@ -197,10 +203,13 @@ class MentionTagger(StoredPipe, TrainablePipe):
         set_dropout_rate(self.model, drop)
         tags = [self._gold_tags(example) for example in examples]
         n_words = sum(map(len, tags))
-        network = self._transformer.transformer
-        for batch in self._passages([example.predicted for example in examples]):
-            with reduced_precision(), network.register_forward_hook(_last_layer_in_float32):
-                scores, backprop = self.model.begin_update([passage.doc for passage in batch])
+        make_trainable(self.model, self.network)
+        passages = list(self._passages([example.predicted for example in examples]))
+        lengths = [sum(map(len, passage.pieces)) for passage in passages]
+        for numbers in length_batches(lengths, _BATCH_PIECES[self.model.ops.device_type]):
+            batch = [passages[n] for n in numbers]
+            with reduced_precision(), self.network.model.register_forward_hook(_last_layer_in_float32):
+                scores, backprop = self.model.begin_update([Doc(self.vocab, p.words) for p in batch])
             gradients = []
             for passage, rows in zip(batch, scores, strict=True):
                 gold = tags[passage.source][passage.window.read.start : passage.window.read.stop]
@@ -227,13 +236,14 @@ class MentionTagger(StoredPipe, TrainablePipe):
         with sealed(path) as folder:
             write_json(folder / "labels.json", self.labels)
             if self.labels:
-                save_tagger(self.model, folder / "model")
+                save_tagger(self.model, self.network, folder)
 
     def _load(self, path: Path) -> None:
         verify(path)
         self.cfg["labels"] = read_json(path / "labels.json")
         if self.labels:
-            load_tagger(self.model, path / "model")
+            self._network = load_tagger(self.model, path)
+            self.network.prepare()
 
 
 def _last_layer_in_float32(network: Any, inputs: Any, output: Any) -> Any:

@@ -9,7 +9,7 @@ from spacy.schemas import validate_token_pattern
 
 from ..errors import bad_file
 from ..files import read_lines
-from ..text.dictionary import Term
+from ..text.terms import Term
 
 Pattern = dict[str, Any]
 

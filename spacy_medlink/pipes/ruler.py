@@ -10,14 +10,16 @@ from spacy.matcher import Matcher
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..arrays import Arrays, map_arrays, save_arrays
 from ..corpus import Document, Mention
 from ..corpus.dictionary import learn_terms
 from ..errors import MedlinkError
 from ..store import read_json, sealed, verify, write_json
 from ..terminology import HPO, Source, Terminology, read_terminology
 from ..terminology.dictionary import name_terms
-from ..text.dictionary import Dictionary, Match
+from ..text.dictionary import Dictionary
 from ..text.sections import section_at
+from ..text.terms import Match
 from .extensions import NIL
 from .linker import ConceptLinker
 from .patterns import Pattern, as_pattern, as_term, pattern_problem, read_patterns
@@ -94,9 +96,9 @@ class DictionaryRuler(StoredPipe):
         """Add terms, which win over present ones with the same text."""
         self.patterns = [*patterns, *self.patterns]
 
-    def _set_patterns(self, patterns: Iterable[Pattern]) -> None:
+    def _set_patterns(self, patterns: Iterable[Pattern], names: Arrays | None = None) -> None:
         patterns = list(patterns)
-        self._dictionary = Dictionary(as_term(p) for p in patterns if isinstance(p["pattern"], str))
+        self._dictionary = Dictionary((as_term(p) for p in patterns if isinstance(p["pattern"], str)), names)
         self._token_patterns = [p for p in patterns if not isinstance(p["pattern"], str)]
         self._matcher = Matcher(self._nlp.vocab)
         for number, pattern in enumerate(self._token_patterns):
@@ -123,7 +125,7 @@ class DictionaryRuler(StoredPipe):
                 Mention(s.start_char, s.end_char, s.label_, tuple({s.kb_id_} - {"", NIL})) for s in spans
             ]
             documents.append(Document("", gold.text, mentions))
-            sections.append(sectioner.finder(gold.text) if sectioner else sections_of(gold))
+            sections.append(sectioner.finder(gold.text) if sectioner else sections_of(gold, gold.text))
         if any(document.mentions for document in documents):
             self.dictionary = Dictionary(learn_terms(documents, (), self.by_section, sections))
 
@@ -133,8 +135,8 @@ class DictionaryRuler(StoredPipe):
 
     def predict(self, doc: Doc) -> list[Match]:
         """Every match, by character offsets."""
-        sections = sections_of(doc)
-        matches = list(self.dictionary.find(doc.text, sections))
+        sections = sections_of(doc, text := doc.text)
+        matches = list(self.dictionary.find(text, sections))
         for span in self._matcher(doc, as_spans=True) if self._token_patterns else ():
             term = as_term(self._token_patterns[int(span.label_.split()[1])])
             if term.applies_in(section_at(sections, span.start_char)):
@@ -157,12 +159,17 @@ class DictionaryRuler(StoredPipe):
 
     def _save(self, path: Path) -> None:
         with sealed(path) as folder:
-            srsly.write_jsonl(folder / "patterns.jsonl", self.patterns)
+            srsly.write_jsonl(
+                folder / "patterns.jsonl", [*map(as_pattern, self.dictionary.plain), *self._token_patterns]
+            )
+            if self.dictionary.names:
+                save_arrays(self.dictionary.names.arrays, folder / "names")
             write_json(folder / "ruler.json", {"patterns": self._pattern_file})
 
     def _load(self, path: Path) -> None:
         verify(path)
         # The saved terms stand in for their file, which may be gone; only another file replaces them.
-        is_new = self._pattern_file not in (None, read_json(path / "ruler.json")["patterns"])
-        source = Path(str(self._pattern_file)).expanduser() if is_new else path / "patterns.jsonl"
-        self._set_patterns(read_patterns(source))
+        if self._pattern_file and self._pattern_file != read_json(path / "ruler.json")["patterns"]:
+            self._set_patterns(read_patterns(Path(self._pattern_file).expanduser()))
+        else:
+            self._set_patterns(read_patterns(path / "patterns.jsonl"), map_arrays(path / "names"))

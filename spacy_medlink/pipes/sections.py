@@ -45,10 +45,10 @@ def _from_medspacy(doc: Doc) -> list[Section]:
     ]
 
 
-def sections_of(doc: Doc) -> list[Section]:
+def sections_of(doc: Doc, text: str) -> list[Section]:
     """What `medlink_sections` or else medspacy has found; without either, the usual headers count."""
     if SECTIONS_KEY not in doc.spans:
-        return _from_medspacy(doc) or find_sections(doc.text)
+        return _from_medspacy(doc) or find_sections(text)
     bodies = {header.start: header.end_char for header in doc.spans.get(HEADERS_KEY, ())}
     return [
         Section(span.label_, span.start_char, bodies.get(span.start, span.start_char), span.end_char)

@@ -1,7 +1,7 @@
 """Concepts, and the terminology that holds them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -80,9 +80,11 @@ class Terminology:
         self.name = name
         #: How it was read, and so how its next release is to be read.
         self.selection = selection or Selection()
-        self.concepts = sorted(concepts, key=lambda concept: concept.id)
+        self.concepts: Sequence[Concept] = sorted(concepts, key=lambda concept: concept.id)
         present = {concept.id for concept in self.concepts} if retired else set()
-        self.retired = {key: fate for key, fate in (retired or {}).items() if key not in present}
+        self.retired: Mapping[str, Retired] = {
+            key: fate for key, fate in (retired or {}).items() if key not in present
+        }
 
     def __len__(self) -> int:
         return len(self.concepts)
@@ -94,26 +96,29 @@ class Terminology:
         return self.concepts[position]
 
     @cached_property
-    def _positions(self) -> dict[str, list[int]]:
+    def positions(self) -> dict[str, list[int]]:
         positions = defaultdict(list, {bare_id(concept.id): [n] for n, concept in enumerate(self)})
         for n, concept in enumerate(self):
             for alt_id in concept.alt_ids:
                 positions[bare_id(alt_id)].append(n)
         return dict(positions)
 
+    def _holding(self, bare: str) -> list[int]:
+        return self.positions.get(bare, [])
+
     def holders(self, concept_id: str) -> list[int]:
         """Every concept that has this id, one whose main id it is first; or else its one replacement."""
-        if found := self._positions.get(bare_id(concept_id)):
+        if found := self._holding(bare_id(concept_id)):
             return found
         successors, certain = self.successors(concept_id)
-        return self._positions[bare_id(successors[0])] if certain and len(successors) == 1 else []
+        return self._holding(bare_id(successors[0])) if certain and len(successors) == 1 else []
 
     def successors(self, concept_id: str) -> Retired:
         """The present concepts that a retired id leads to, through any number of releases."""
         found, certain, queue, seen = [], True, [concept_id], {concept_id}
         while queue:
             step = self.retired.get(current := queue.pop(), Retired())
-            if current != concept_id and bare_id(current) in self._positions:
+            if current != concept_id and self._holding(bare_id(current)):
                 found.append(current)
             else:
                 certain &= step.certain
@@ -145,7 +150,7 @@ class Terminology:
         found = set(roots)
         queue = list(found)
         while queue:
-            new = set(self.children[queue.pop()]) - found
+            new = set(map(int, self.children[queue.pop()])) - found
             found |= new
             queue += new
         return found

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..text.dictionary import Term
+from ..text.terms import Term
 from .concept import Terminology
 
 

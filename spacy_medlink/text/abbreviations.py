@@ -76,19 +76,41 @@ def initials(before: str, inside: str) -> Iterator[tuple[str, str]]:
 DETECTORS: dict[str, Detector] = {"ab3p": ab3p, "initials": initials, "schwartz_hearst": schwartz_hearst}
 
 
-def find_definitions(text: str, detectors: Sequence[str]) -> dict[str, str]:
-    """Each short form's long form. The first definition counts, and the first detector to find it."""
+def _detected(before: str, inside: str, detectors: Sequence[str]) -> tuple[str, str] | None:
+    pairs = (pair for name in detectors for pair in DETECTORS[name](before, inside))
+    return next(
+        ((s, long) for s, long in pairs if _is_short_form(s) and (inside.startswith(s) or long in inside)),
+        None,
+    )
+
+
+def find_definitions(text: str, detectors: Sequence[str], used_in: str | None = None) -> dict[str, str]:
+    """Each short form's long form. The first definition counts, and the first detector to find it.
+
+    With `used_in`, brackets are passed over that can define no word of that text or of its long forms.
+    """
     found: dict[str, str] = {}
+    brackets = []
     for bracket in _BRACKET.finditer(text):
         clause = _CLAUSE_END.split(text[max(0, bracket.start() - _LOOK_BACK) : bracket.start()])[-1]
-        before = " ".join(clause.split())
-        inside = " ".join(re.split(r"[;,]\s", bracket[1])[0].split())
-        if before and inside and inside not in found:
-            pairs = (pair for name in detectors for pair in DETECTORS[name](before, inside))
-            for short, long in pairs:
-                if _is_short_form(short) and (inside.startswith(short) or long in inside):
-                    found.setdefault(short, long)
-                    break
+        before, inside = " ".join(clause.split()), " ".join(re.split(r"[;,]\s", bracket[1])[0].split())
+        if before and inside:
+            brackets.append((before, inside))
+    for _ in range(1 if used_in is None else 2):
+        wanted = {
+            word.removesuffix("s") for word in _TOKEN.findall(" ".join([used_in or "", *found.values()]))
+        }
+        for n, (before, inside) in enumerate(brackets):
+            # The short form opens the bracket, or stands before one that has several words.
+            edges = _TOKEN.findall(inside)[:1] + (_TOKEN.findall(before[-13:])[-1:] if " " in inside else [])
+            if (
+                inside
+                and inside not in found
+                and (used_in is None or {e.removesuffix("s") for e in edges} & wanted)
+            ):
+                brackets[n] = ("", "")
+                if pair := _detected(before, inside, detectors):
+                    found.setdefault(*pair)
     return found
 
 

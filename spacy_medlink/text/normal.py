@@ -76,6 +76,20 @@ class Normaliser:
             found = [part for word in found for part in _as_digits(word)]
         return tuple(map(_stem, found) if self.stemming else found)
 
+    def bag(self, text: str) -> tuple[str, ...]:
+        return tuple(sorted(self.terms(text)))
+
+    def vocabulary(self, text: str) -> set[str]:
+        """The distinct terms of a long text."""
+        return {
+            term for chunk in set(text.split()) for term in _chunk_terms(chunk, self.numbers, self.stemming)
+        }
+
+
+@lru_cache(maxsize=2**16)
+def _chunk_terms(chunk: str, numbers: bool, stemming: bool) -> tuple[str, ...]:
+    return Normaliser(numbers, stemming).terms(chunk)
+
 
 def numbers_in(terms: tuple[str, ...]) -> frozenset[str]:
     return frozenset(term for term in terms if term.isdigit())

@@ -20,7 +20,7 @@ Batch = list[tuple[str, int]]
 def _batches(kb: KnowledgeBase, held_out: set[int], size: int, rng: random.Random) -> Iterator[Batch]:
     # Names that differ only in word order or inflection teach nothing, so a pair takes two bags.
     forms: list[list[list[int]]] = []
-    for entries in kb.by_concept:
+    for entries in (group.tolist() for group in kb.by_concept):
         by_bag: dict[int, list[int]] = {}
         for n in entries:
             if kb.word_rows[n] not in held_out:
@@ -31,7 +31,7 @@ def _batches(kb: KnowledgeBase, held_out: set[int], size: int, rng: random.Rando
     while anchors:
         rng.shuffle(anchors)
         for anchor in anchors:
-            bag = kb.bags[kb.word_rows[rng.choice(forms[anchor])[0]]]
+            bag = kb.bag(kb.texts[rng.choice(forms[anchor])[0]])
             similar = (
                 int(kb.concepts[n]) for row in kb.bm25.search([bag], 30)[0] for n in kb.by_word_row[row]
             )
@@ -40,7 +40,7 @@ def _batches(kb: KnowledgeBase, held_out: set[int], size: int, rng: random.Rando
                 chosen = rng.sample(forms[concept], min(2, len(forms[concept])))
                 batch.setdefault(concept, [rng.choice(entries) for entries in chosen])
             if sum(map(len, batch.values())) >= size or anchor == anchors[-1]:
-                yield [(kb.entries[n].text, concept) for concept, entries in batch.items() for n in entries]
+                yield [(kb.texts[n], concept) for concept, entries in batch.items() for n in entries]
                 batch = {}
 
 
@@ -60,4 +60,4 @@ def adapt_encoder(
 
     steps = min(settings.steps, -(-settings.epochs * len(kb.bags) // settings.batch_size))
     batches = list(islice(_batches(kb, held_out, settings.batch_size, random.Random(seed)), steps))
-    optimise(encoder.model, batches, loss, settings.learn_rate, "Adapting the encoder")
+    optimise(encoder.network.model, batches, loss, settings.learn_rate, "Adapting the encoder")

@@ -8,8 +8,8 @@ import numpy
 from ..corpus import Document
 from ..evaluation.judging import Judged, Prediction
 from ..evaluation.metrics import macro_iou
+from ..linking.candidates import COLUMNS
 from ..linking.decision import DEFAULT_THRESHOLD, Decision, fusion_inputs
-from ..linking.evidence import COLUMNS
 from ..linking.linker import Link, Linker
 from .examples import Example, distinct, with_simulated_nil
 from .fitting import Choice, fit_softmax
@@ -50,7 +50,7 @@ class HeldOut:
         self.reranker = self.linker.reranker_scores(self.cases)
 
     def links(self, rerank: bool) -> list[Link]:
-        return self.linker.decide(self.cases, self.reranker if rerank else None)
+        return self.linker.decide(self.cases, self.reranker if rerank else {})
 
     def accuracy(self, rerank: bool, threshold: float = 0) -> float:
         """In percent of the examples that have a concept."""
@@ -110,10 +110,9 @@ class HeldOut:
 
     def fit_fusion(self) -> None:
         """Give the cross-encoder as much say as it earns here, down to none."""
-        decision, scores, choices = self.linker.decision, iter(self.reranker), []
+        decision, choices = self.linker.decision, []
         for example in self.all:
-            logits, *_ = [next(scores) for _ in example.case.units]
-            if not example.case.parts and not numpy.isnan(logits).all():
+            if not example.case.parts and (logits := self.reranker.get(example.case.candidates)) is not None:
                 columns = fusion_inputs(self.linker.logits(example.case.candidates), logits)
                 choices.append(Choice(columns, example.right, example.weight))
         neutral = numpy.array(Decision().fusion)

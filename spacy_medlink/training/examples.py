@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy
 
 from ..corpus import Document
+from ..linking.cases import Case, Options
+from ..linking.entries import NAME, SOURCES
 from ..linking.evidence import relate_rivals
-from ..linking.knowledge import NAME, Hidden, KnowledgeBase
-from ..linking.linker import Case, Link, Linker, Options
+from ..linking.knowledge import Hidden, KnowledgeBase
+from ..linking.linker import Link, Linker
 from ..linking.rewriting import Rewritten
 
 
@@ -58,8 +60,8 @@ def draw_synonyms(kb: KnowledgeBase, rng: random.Random) -> list[int]:
     Concepts take turns, since some have dozens of synonyms.
     """
     turns = []
-    for entries in kb.by_concept:
-        by_row = {kb.word_rows[n]: n for n in entries if kb.entries[n].source == NAME}
+    for entries in (group.tolist() for group in kb.by_concept):
+        by_row = {kb.word_rows[n]: n for n in entries if SOURCES[kb.sources[n]] == NAME}
         del by_row[kb.word_rows[entries[0]]]
         own = [n for row, n in by_row.items() if len({kb.concepts[m] for m in kb.by_word_row[row]}) == 1]
         rng.shuffle(own)
@@ -71,8 +73,8 @@ def synonym_examples(linker: Linker, entries: Sequence[int]) -> list[Example]:
     """Each entry as a mention, in a knowledge base that lacks it and its reorderings."""
     kb = linker.knowledge
     mentions = [Rewritten(kb.entries[n].text, kb.entries[n].text) for n in entries]
-    lookups = [linker.lookup(mention, (), Hidden(bag=kb.bag(mention.text))) for mention in mentions]
-    cases = map(Case, mentions, lookups, linker.candidates(lookups))
+    lookups = [linker.examine.lookup(mention, (), Hidden(bag=kb.bag(mention.text))) for mention in mentions]
+    cases = map(Case, mentions, lookups, linker.examine.candidates(lookups))
     return [Example(case, frozenset(kb.entries[n].concepts)) for case, n in zip(cases, entries, strict=True)]
 
 
@@ -89,7 +91,7 @@ def as_if_new(linker: Linker, examples: Iterable[Example]) -> list[Example]:
     lookups = [
         e.case.lookup._replace(hidden=replace(e.case.lookup.hidden, bag=bag)) for (bag, _), e in known.items()
     ]
-    found = zip(known.values(), lookups, linker.candidates(lookups), strict=True)
+    found = zip(known.values(), lookups, linker.examine.candidates(lookups), strict=True)
     again = (Example(Case(e.case.mention, lookup, candidates), e.gold) for e, lookup, candidates in found)
     return [example for example in again if example.right.any()]
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ..corpus import Document
 from ..linking.decision import RETRIEVAL_WEIGHTS, Decision
-from ..linking.knowledge import Hidden, training_entries
+from ..linking.entries import training_entries
+from ..linking.knowledge import Hidden
 from ..linking.linker import Linker
 from ..linking.rewriting import Rewriter
 from ..models.encoder import Encoder

@@ -8,7 +8,8 @@ from typing import Any
 
 import torch
 
-from ..linking.knowledge import KnowledgeBase, terminology_entries
+from ..linking.entries import terminology_entries
+from ..linking.knowledge import KnowledgeBase
 from ..linking.linker import Linker, load_encoder, load_reranker
 from ..linking.rewriting import Rewriter
 from ..models.cross_encoder import CrossEncoder
@@ -35,8 +36,8 @@ class Pretraining:
         decision = self.config.decision.model_copy(update={"without": ()})
         self.config = self.config.model_copy(update={"decision": decision})
         # Entries are numbered as in the finished linker, whose own begin with the terminology's.
-        entries = list(terminology_entries(self.terminology, self.config.retrieval.pseudo_sentences))
-        self._names = KnowledgeBase(self.terminology, entries, None, self.config)
+        self._entries = list(terminology_entries(self.terminology, self.config.retrieval.pseudo_sentences))
+        self._names = KnowledgeBase.build(self.terminology, self._entries, None, self.config)
         synonyms = draw_synonyms(self._names, random.Random(self.config.training.seed))
         size = min(len(synonyms) // 10, MAX_HELD_OUT)
         self.held_out, self._synonyms = synonyms[:size], synonyms[size:]
@@ -44,7 +45,7 @@ class Pretraining:
     def _key(self, *sections: str) -> list[Any]:
         settings = self.config.model_dump(include={*sections, "encoder", "adaptation"})
         rewriting = self.config.rewriting.model_dump(include={"numbers", "stemming"})
-        return [settings, rewriting, self.config.training.seed, self._names.entries, self._fingerprint]
+        return [settings, rewriting, self.config.training.seed, self._entries, self._fingerprint]
 
     @cached_property
     def _fingerprint(self) -> str | None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from spacy.language import Language
 
-from ..linking.knowledge import SYNONYM, TRAINING, Entry, KnowledgeBase, terminology_entries
+from ..linking.entries import SYNONYM, TRAINING, Entry, terminology_entries
+from ..linking.knowledge import KnowledgeBase
 from ..linking.linker import Linker
 from ..pipelines import linker_of
 from ..pipes.patterns import Pattern, as_pattern
@@ -49,15 +50,12 @@ def _carried_over(linker: Linker, terminology: Terminology, changes: Changes) ->
 def _patterns(patterns: list[Pattern], old: Terminology, new: Terminology, changes: Changes) -> list[Pattern]:
     """Only names that came or went are changed, so that what was pruned or edited stays so."""
     before, after = ({(t.text, t.concept_id): t for t in name_terms(terms)} for terms in (old, new))
-    gone = {text for text, _ in before} - {text for text, _ in after}
     kept, has_names = [], False
     for pattern in patterns:
         ids = str(pattern.get("id") or "")
         is_name = bool(pattern.get("variants")) and (pattern["pattern"], ids) in before
         has_names |= is_name
-        # A name that several concepts share has no id.
-        was_shared = bool(pattern.get("variants")) and not ids and pattern["pattern"] in gone
-        if was_shared or (is_name and (pattern["pattern"], ids) not in after):
+        if is_name and (pattern["pattern"], ids) not in after:
             continue
         found = [_follow(i, new, changes) for i in ids.split("|") if old.holders(i)]
         kept.append(pattern | {"id": "|".join(new[n].id for n in found if n is not None)})
@@ -72,13 +70,13 @@ def update_pipeline(nlp: Language, terminology: Terminology, synonyms: Sequence[
     own = dict.fromkeys([*_carried_over(linker, terminology, changes), *synonyms])
     entries = [*terminology_entries(terminology, linker.settings.retrieval.pseudo_sentences), *own]
     if (dense := linker.knowledge.dense) is not None:
-        dense, changes.encoded = dense.updated(linker.knowledge.entries, entries)
-    knowledge = KnowledgeBase(terminology, entries, dense, linker.settings)
+        dense, changes.encoded = dense.updated(linker.knowledge.entries, entries, linker.settings.retrieval)
+    knowledge = KnowledgeBase.build(terminology, entries, dense, linker.settings)
     rewriter = replace(linker.rewriter, terminology=terminology)
     for _, ruler in nlp.components:
         if isinstance(ruler, DictionaryRuler):
             added = map(as_pattern, synonym_terms(synonyms, terminology))
             ruler.patterns = [*added, *_patterns(ruler.patterns, old, terminology, changes)]
-    pipe.linker = Linker(linker.settings, knowledge, rewriter, linker.decision, linker.reranker)
+    pipe.linker = Linker(knowledge, rewriter, linker.decision, linker.reranker)
     pipe.initialize()
     return changes

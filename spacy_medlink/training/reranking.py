@@ -25,7 +25,7 @@ def shortlists(linker: Linker, examples: Sequence[Example]) -> list[Shortlist]:
     found = {}
     for example in examples:
         logits, right = linker.logits(example.case.candidates), example.right
-        rows = linker.shortlist(logits)
+        rows = linker.shortlist(example.case.candidates)
         if len(rows) and not example.case.parts:
             if right.any() and not right[rows].any():
                 rows = numpy.append(rows[:-1], next(row for row in ranked(logits) if right[row]))
@@ -69,11 +69,11 @@ def train_reranker(
         ]
 
     def loss(batch: list[Shortlist]) -> torch.Tensor:
-        logits = model([pair for pairs, _ in batch for pair in pairs], max_pieces=384)
+        logits = model.forward([pair for pairs, _ in batch for pair in pairs], max_pieces=384)
         parts = logits.split([len(pairs) for pairs, _ in batch])
         answers = [torch.as_tensor(right, device=logits.device) for _, right in batch]
         return torch.stack(list(map(_choice_loss, parts, answers))).mean()
 
     rng = random.Random(seed)
     batches = [b for _ in range(epochs) for b in _batches(rng.sample(lists, len(lists)), settings.batch_size)]
-    optimise(model, batches, loss, settings.learn_rate, "Training the reranker")
+    optimise(model.trainable(), batches, loss, settings.learn_rate, "Training the reranker")

@@ -10,12 +10,12 @@ from pathlib import Path
 from ..corpus import Document, read_annotated
 from ..corpus.dictionary import learn_terms
 from ..errors import bad_file
-from ..linking.knowledge import SYNONYM, Entry
+from ..linking.entries import SYNONYM, Entry
 from ..linking.rewriting import WordList
 from ..terminology import Terminology
 from ..terminology.dictionary import name_terms
 from ..terminology.pairs import read_pairs
-from ..text.dictionary import Term
+from ..text.terms import Term
 from .resolution import adjustment_summary, present_id, resolve
 
 #: A label is for another terminology if fewer of its ids than this are known.

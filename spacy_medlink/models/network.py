@@ -1,0 +1,192 @@
+"""A pretrained transformer, run in the fastest way that the machine has."""
+
+import copy
+import json
+import mmap
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args
+
+import numpy
+import torch
+from safetensors.torch import save_file
+from thinc.api import get_torch_default_device
+from tokenizers import Tokenizer
+
+from ..errors import MedlinkError
+from . import graph
+from .lora import merged_weights
+from .packing import Packed, padded
+from .runtime import length_batches, load_pretrained, threads
+
+Runtime = Literal["auto", "torch"]
+Result = TypeVar("Result")
+_ABOUT, _GRAPH, _TOKENIZER = "network.json", "int8.onnx", "tokenizer.json"
+#: Word pieces in a batch: for one CPU thread as many as stay in its cache.
+_INT8_PIECES, _TORCH_PIECES = 256, {"cpu": 2048, "cuda": 16384}
+
+
+def checked_runtime(runtime: Runtime, component: str) -> Runtime:
+    if runtime not in get_args(Runtime):
+        raise MedlinkError(f'{component}: runtime must be "auto" or "torch", not {runtime!r}')
+    return runtime
+
+
+def _mapped(path: Path) -> Any:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else b""
+
+
+class Network:
+    """On a CPU it runs in int8 on ONNX Runtime, on CUDA in half precision, and otherwise on torch.
+
+    A saved network maps its files, which may then be deleted, and loads torch's weights only if needed.
+    """
+
+    def __init__(self, source: str | Path, **options: Any) -> None:
+        self.runtime: Runtime = "auto"
+        self._files: Mapping[str, Any] = {}
+        if (Path(source) / _ABOUT).is_file() and not options:
+            self._files = {path.name: _mapped(path) for path in Path(source).iterdir()}
+        else:
+            self.pretrained = load_pretrained(source, **options)
+
+    @cached_property
+    def pretrained(self) -> tuple[Any, Any]:
+        """Hugging Face's tokenizer and model. Whoever changes them must call `changed`."""
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            self.to_disk(Path(folder))
+            return load_pretrained(folder)
+
+    @property
+    def model(self) -> Any:
+        return self.pretrained[1]
+
+    def changed(self, tokenizer: bool = False) -> None:
+        self.pretrained, self._files = self.pretrained, {}
+        for name in ("_graph", "_session", *(("tokenizer", "about") if tokenizer else ())):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        if self._files:
+            return json.loads(self._files[_ABOUT][:])
+        tokenizer, config = self.pretrained[0], self.model.config
+        return {
+            "width": config.hidden_size,
+            "max_length": min(tokenizer.model_max_length, config.max_position_embeddings),
+            "is_bert": config.model_type == "bert",
+            "has_token_types": "token_type_ids" in tokenizer.model_input_names,
+            "cls": tokenizer.cls_token_id,
+            "sep": tokenizer.sep_token_id,
+        }
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        saved = self._files.get(_TOKENIZER)
+        tokenizer = Tokenizer.from_str(
+            saved[:].decode() if saved else self.pretrained[0].backend_tokenizer.to_str()
+        )
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer
+
+    def pieces(self, texts: list[str]) -> list[list[int]]:
+        return [found.ids for found in self.tokenizer.encode_batch(texts, add_special_tokens=False)]
+
+    @cached_property
+    def _graph(self) -> Any:
+        if self._files or not graph.is_supported(self.model.config):
+            return self._files.get(_GRAPH)
+        return graph.export({k: v.numpy() for k, v in merged_weights(self.model).items()}, self.model.config)
+
+    @cached_property
+    def _session(self) -> Any:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        # Threads take a batch each. A session then has no pool of its own, and survives a fork.
+        options.intra_op_num_threads = 1
+        return onnxruntime.InferenceSession(self._graph[:], options, providers=["CPUExecutionProvider"])
+
+    @property
+    def is_quantised(self) -> bool:
+        return self.runtime == "auto" and get_torch_default_device().type == "cpu" and self._graph is not None
+
+    def prepare(self) -> None:
+        """Do now what the first run would."""
+        _ = self.tokenizer, self._session if self.is_quantised else self.model
+
+    def run(self, inputs: Sequence[Packed], reduce: Callable[[numpy.ndarray, int], Result]) -> list[Result]:
+        """For each input, what `reduce` makes of its last layer and its position among the inputs."""
+        results: list[Any] = [None] * len(inputs)
+        is_quantised = self.is_quantised
+        self.prepare()
+
+        def work(batch: list[int]) -> None:
+            rows = [inputs[n] for n in batch]
+            for n, hidden in zip(batch, self._int8(rows) if is_quantised else self._torch(rows), strict=True):
+                results[n] = reduce(hidden[: len(inputs[n].ids)], n)
+
+        lengths = [len(packed.ids) for packed in inputs]
+        if not is_quantised:
+            batches = list(length_batches(lengths, _TORCH_PIECES.get(get_torch_default_device().type, 2048)))
+        else:
+            batches = list(_of_equal_length(lengths))
+        if is_quantised and min(threads(), len(batches)) > 1:
+            with ThreadPoolExecutor(threads()) as pool:
+                list(pool.map(work, batches))
+        else:
+            list(map(work, batches))
+        return results
+
+    def _int8(self, rows: list[Packed]) -> numpy.ndarray:
+        length = len(rows[0].ids)
+        defaults = {"position_ids": list(range(length)), "token_type_ids": [0] * length}
+        given = {name: [row.more.get(name, default) for row in rows] for name, default in defaults.items()}
+        given["input_ids"] = [row.ids for row in rows]
+        return self._session.run(
+            None, {name: numpy.array(ids, dtype="int64") for name, ids in given.items()}
+        )[0]
+
+    def _torch(self, rows: list[Packed]) -> numpy.ndarray:
+        model, device = self.model.eval(), get_torch_default_device()
+        if model.device.type != device.type:
+            model.to(device)
+        with torch.no_grad(), torch.autocast("cuda", torch.float16, enabled=device.type == "cuda"):
+            return model(**padded(model, rows)).last_hidden_state.float().cpu().numpy()
+
+    def to_disk(self, path: Path) -> None:
+        """A plain Hugging Face model, whatever way it was trained, with its int8 graph beside it."""
+        path.mkdir(parents=True, exist_ok=True)
+        for name, content in self._files.items():
+            (path / name).write_bytes(content)
+        if not self._files:
+            config = copy.copy(self.model.config)
+            vars(config).pop("quantization_config", None)
+            config.save_pretrained(path)
+            self.pretrained[0].save_pretrained(path)
+            save_file(merged_weights(self.model), path / "model.safetensors", {"format": "pt"})
+            (path / _ABOUT).write_text(json.dumps(self.about))
+            if self._graph is not None:
+                (path / _GRAPH).write_bytes(self._graph)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._files:
+            return {"runtime": self.runtime, "_files": {name: data[:] for name, data in self._files.items()}}
+        return {"runtime": self.runtime, "_files": {}, "pretrained": self.pretrained}
+
+
+def _of_equal_length(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """The longest first, so that no thread is left alone with one at the end."""
+    groups = defaultdict(list)
+    for position, length in enumerate(lengths):
+        groups[length].append(position)
+    for length, positions in sorted(groups.items(), reverse=True):
+        size = max(1, _INT8_PIECES // length)
+        yield from (positions[start : start + size] for start in range(0, len(positions), size))

@@ -1,0 +1,96 @@
+"""Linking a Spark DataFrame of notes. It needs the extra `spark`, and this package on every executor."""
+
+import hashlib
+import shutil
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from spacy.language import Language
+from spacy.util import minibatch
+
+from .corpus import Document
+from .errors import MedlinkError
+from .optional import require
+from .pipelines import annotate, linker_of, load_pipeline
+
+_COLUMNS = {
+    "start": "int",
+    "end": "int",
+    "text": "string",
+    "label": "string",
+    "concept_id": "string",
+    "concept_ids": "array<string>",
+    "concept_name": "string",
+    "score": "double",
+    "error": "string",
+}
+_BATCH = 64
+#: The archives that Spark has been given. It reads them again for each new executor.
+_shipped: dict[tuple[str, str], TemporaryDirectory] = {}
+
+
+def link_notes(notes: Any, pipeline: str | Path, id_column: str = "id", text_column: str = "text") -> Any:
+    """A DataFrame with a row for each mention of each note, and for each note that failed a row with `error`.
+
+    `pipeline` is a saved pipeline's folder on the driver. It is sent to the executors once.
+    """
+    types = require("pyspark.sql.types", extra="spark")
+    if missing := [column for column in (id_column, text_column) if column not in notes.columns]:
+        raise MedlinkError(f"the notes have no column {missing[0]!r}; they have {', '.join(notes.columns)}")
+    if not isinstance(notes.schema[text_column].dataType, types.StringType) or id_column in _COLUMNS:
+        raise MedlinkError(
+            f"{text_column!r} must hold strings, and the id column be none of {', '.join(_COLUMNS)}"
+        )
+    linker_of(load_pipeline(pipeline))
+    session = notes.sparkSession
+    name, cores = _ship(Path(pipeline), session.sparkContext), int(session.conf.get("spark.task.cpus", "1"))
+    links = notes.select(notes[id_column], notes[text_column]).rdd.mapPartitions(
+        lambda rows: _links(rows, name, cores)
+    )
+    columns = session.createDataFrame(
+        [], ", ".join(f"`{key}` {kind}" for key, kind in _COLUMNS.items())
+    ).schema
+    return session.createDataFrame(links, types.StructType([notes.schema[id_column], *columns]))
+
+
+def _ship(folder: Path, context: Any) -> str:
+    """The name under which executors find the pipeline. It changes when the pipeline is saved again."""
+    stamps = [(str(path), path.stat().st_mtime_ns) for path in sorted(folder.rglob("*"))]
+    name = f"medlink-{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}"
+    if (context.applicationId, name) not in _shipped:
+        scratch = _shipped[context.applicationId, name] = TemporaryDirectory()
+        context.addArchive(f"{shutil.make_archive(str(Path(scratch.name) / name), 'tar', folder)}#{name}")
+    return name
+
+
+@cache
+def _loaded(name: str) -> Language:
+    """Once for each of Spark's Python workers, which live on from task to task."""
+    return load_pipeline(require("pyspark", extra="spark").SparkFiles.get(name))
+
+
+def _links(rows: Iterable[Any], name: str, cores: int) -> Iterator[tuple]:
+    torch.set_num_threads(cores)
+    for batch in minibatch(rows, _BATCH):
+        yield from _batch_links(_loaded(name), batch)
+
+
+def _batch_links(nlp: Language, batch: list[Any]) -> Iterator[tuple]:
+    try:
+        if any(text is None for _, text in batch):
+            raise MedlinkError("the note has no text")
+        found = list(annotate(nlp, [Document(str(key), text) for key, text in batch]))
+    except Exception as error:
+        if len(batch) > 1:
+            yield from (row for note in batch for row in _batch_links(nlp, [note]))
+        else:
+            # Another library's message may quote the note.
+            reason = str(error) if isinstance(error, MedlinkError) else type(error).__name__
+            yield batch[0][0], *[None] * (len(_COLUMNS) - 1), reason
+        return
+    for (key, _), (_, entities) in zip(batch, found, strict=True):
+        yield from ((key, *map(entity.get, _COLUMNS)) for entity in entities)
