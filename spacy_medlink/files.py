@@ -98,7 +98,9 @@ def head(path: File) -> list[str]:
     with reading(path), open_binary(path) as file:
         start = file.read(_HEAD_BYTES)
     text = start.decode(_wide_encoding(start) or "utf-8-sig", errors="replace")
-    lines = [] if "\0" in text else re.split(r"\r\n?|\n", text)
+    # A stray NUL must not hide a text file: reading it will name the line.
+    is_binary = "\0" in text and len(re.findall("[\0-\x08\x0e-\x1a]", text)) > 1 + len(text) // 100
+    lines = [] if is_binary else re.split(r"\r\n?|\n", text)
     return [line for line in lines if line.strip()][:100]
 
 

@@ -15,7 +15,7 @@ from .corpus import Document
 from .errors import MedlinkError, bad_file
 from .files import check_writable, staged
 from .linking.linker import Linker
-from .pipes.extensions import FRAGMENTS
+from .pipes.extensions import fragments_key
 from .pipes.linker import ConceptLinker
 from .pipes.ruler import DictionaryRuler
 from .text.dictionary import Dictionary
@@ -110,7 +110,9 @@ def _with_gold_spans(nlp: Language, document: Document) -> Doc:
     words = [document.text[start:end] for start, end in pairwise(token_at)]
     doc = Doc(nlp.vocab, words, [False] * len(words))
     doc.spans[_GOLD_KEY] = [Span(doc, token_at[m.start], token_at[m.end], m.label) for m in document.mentions]
-    doc.user_data.update({(FRAGMENTS, m.start, m.end): m.fragments for m in document.mentions if m.fragments})
+    doc.user_data.update(
+        {fragments_key(m.start, m.end): m.fragments for m in document.mentions if m.fragments}
+    )
     return doc
 
 

@@ -70,7 +70,7 @@ def text_rows(file: File, separator: str, quoted: bool = True, header: str | Non
         for above, line in enumerate(stream if header else (), 1):  # noqa: B007
             if re.sub(r"[^!-~]", "", line) == re.sub(r"[^!-~]", "", header or ""):
                 break
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         reader = csv.reader(
             stream, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=quoted
         )
@@ -165,7 +165,7 @@ def find_table(
     for line in lines:
         for separator in SEPARATORS if len(line) < 5000 else ():
             if line.count(separator) >= max(len(required) - 1, 1):
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                cells = next(csv.reader([line.replace("\0", "")], delimiter=separator, skipinitialspace=True))
                 if _places(cells, columns, required, without):
                     return Table(file, columns, required, without, cells, separator, line)
     with reading(file):

@@ -51,6 +51,15 @@ def test_the_challenges_pair_as_a_file_a_folder_or_a_zip(tmp_path):
         read_annotated([annotations])
 
 
+def test_offsets_that_miss_their_words_are_reported_or_refused(tmp_path):
+    (tmp_path / "a.txt").write_text("one two three four five.")
+    rows = [("note_id", "start", "end"), *(("a", start + 1, start + 4) for start in (0, 4, 8, 14))]
+    (document,) = read_annotated([snomed.write_table(tmp_path / "gold.csv", rows[:2])])
+    assert "inside a word" in document.adjustments[0].change
+    with pytest.raises(MedlinkError, match="line 2: most of this note's offsets miss its words"):
+        found(snomed.write_table(tmp_path / "gold.csv", rows))
+
+
 def test_a_workbook_with_notes_and_annotations_on_two_sheets(tmp_path):
     workbook = openpyxl.Workbook()
     for row in [

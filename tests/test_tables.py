@@ -59,6 +59,7 @@ def test_a_very_long_field_and_bare_quotes(tmp_path):
         ("9.00E+17,Gout", "rounded an id"),
         ("2,Gout, acute", "needs quotes"),
         ('2,"Gout\n3,Fits', "not closed"),
+        ("2,Gout\0", "binary data"),
         (",Gout", "needs an id"),
     ],
 )

@@ -53,16 +53,23 @@ def attach(document: Document, annotations: Sequence[Annotation]) -> Document:
         key=lambda ms: sum(_fit(document, m, a.quoted) for m, a in zip(ms, annotations, strict=True)),
     )
     places: dict[tuple, Mention] = {}
+    misfits = []
     for mention, (given, quoted, file, line) in zip(mentions, annotations, strict=True):
         if problem := document.offset_problem(mention, quoted):
             raise bad_file(file, problem, line)
         if mention.pieces != given.pieces:
             document.note(mention, "moved, since its offsets count other line ends than the text has")
+        if not quoted and _fit(document, mention, quoted) < 2:
+            document.note(mention, "kept, though it starts or ends inside a word or on a space")
+            misfits.append((file, line))
         if known := places.get(key := (mention.pieces, mention.label)):
             mention = replace(
                 mention, concept_ids=tuple(dict.fromkeys(known.concept_ids + mention.concept_ids))
             )
             document.note(mention, "joined with another annotation of the same span")
         places[key] = mention
+    if len(misfits) >= max(4, 0.75 * len(mentions)):
+        cause = "most of this note's offsets miss its words; they count from 0, with the end excluded"
+        raise bad_file(misfits[0][0], cause, misfits[0][1])
     document.mentions += places.values()
     return document

@@ -59,7 +59,7 @@ class Examiner:
     ) -> None:
         self.kb, self.rewriter, self.settings, self._logits = kb, rewriter, kb.settings, logits
         self.retriever = Retriever(kb)
-        self.memory = Memory(
+        self.memory: Memory[Lookup, Candidates] = Memory(
             lambda lookups: gather(kb, lookups, self.retriever(lookups)), size=10_000, chunk=512
         )
         reads_sentences = kb.dense and "context" not in self.settings.decision.without

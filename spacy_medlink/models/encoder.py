@@ -54,7 +54,7 @@ class Encoder:
                 [first, *ids[: min(self.max_length, about["max_length"]) - 2], last] for ids in pieces(texts)
             ]
             return [Packed(ids, range(len(ids))) for ids in alone]
-        opening, closing = map(self.network.tokenizer.token_to_id, MARKERS)
+        opening, closing = (ids[0] for ids in pieces(list(MARKERS)))
         packed = []
         for ids, left, right in zip(*map(pieces, (texts, lefts, rights)), strict=True):
             mention = [opening, *ids[: about["max_length"] - 6], closing]

@@ -121,5 +121,5 @@ def load_tagger(model: Tagger, path: Path) -> Network:
     with numpy.load(path / _HEAD, allow_pickle=False) as head:
         _allocate_head(model, network, len(head["bias"]))
         for key, (layer, name) in _head(model).items():
-            layer.set_param(name, model.ops.asarray(head[key]))
+            layer.set_param(name, model.ops.asarray_f(head[key]))
     return network

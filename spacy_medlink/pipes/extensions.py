@@ -10,8 +10,6 @@ from spacy.tokens import Span
 NIL = "NIL"
 SCALARS = ("concept_id", "concept_name", "concept_score")
 LISTS = ("concept_ids", "concept_candidates", "concept_xrefs")
-#: In `doc.user_data`, with a span's offsets: the pieces of a discontinuous mention.
-FRAGMENTS = "medlink_fragments"
 
 
 def _key(name: str, span: Span) -> Any:
@@ -31,9 +29,15 @@ def _set(name: str, span: Span, value: Any) -> None:
 
 def set_values(span: Span, values: dict[str, Any]) -> None:
     """Faster than through `span._`."""
-    data, start, end = span.doc.user_data, span.start_char, span.end_char
+    data: dict[Any, Any] = span.doc.user_data
+    start, end = span.start_char, span.end_char
     for name, value in values.items():
         data["._.", name, start, end] = value
+
+
+def fragments_key(start: int, end: int) -> Any:
+    """Where `doc.user_data` has the pieces of a discontinuous mention."""
+    return ("medlink_fragments", start, end)
 
 
 def register_extensions() -> None:

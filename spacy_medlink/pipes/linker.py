@@ -26,7 +26,7 @@ from ..models.runtime import limit_worker_threads
 from ..store import default_cache
 from ..terminology import HPO, Selection, Source, Terminology, read_terminology
 from ..text.sections import section_at, sites_of
-from .extensions import FRAGMENTS, LISTS, NIL, SCALARS, register_extensions, set_values
+from .extensions import LISTS, NIL, SCALARS, fragments_key, register_extensions, set_values
 from .sections import sections_of
 from .stored import StoredPipe
 
@@ -263,7 +263,7 @@ def _document(doc: Doc, spans: list[Span]) -> Document:
     document, sections = Document("", text := doc.text), sections_of(doc, text)
     for span in spans:
         place = (span.start_char, span.end_char)
-        fragments = tuple(map(tuple, doc.user_data.get((FRAGMENTS, *place), ())))
+        fragments = tuple(map(tuple, doc.user_data.get(fragments_key(*place), ())))
         suggested = tuple(filter(None, span.id_.split("|")))
         sites = tuple(sites_of(document.text, section_at(sections, span.start_char)))
         document.mentions.append(Detected(*place, span.label_, (), fragments, suggested, sites))

@@ -36,7 +36,7 @@ from .stored import StoredPipe
 
 DEFAULT_MODEL = {
     "@architectures": "spacy_medlink.Tagger.v1",
-    "name": "sentence-transformers/all-MiniLM-L6-v2",
+    "name": "sentence-transformers/all-MiniLM-L12-v2",
 }
 #: The network sees this much of a token, so that a ruled line cannot fill a window.
 MAX_WORD_LENGTH = 32

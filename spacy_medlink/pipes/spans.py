@@ -80,10 +80,12 @@ def split_tokens(doc: Doc, offsets: Iterable[int]) -> None:
             parts = [doc[i].text[a:b] for a, b in pairwise([0, *sorted(cuts[i]), len(doc[i])])]
             retokenizer.split(doc[i], parts, heads=[(doc[i], n) for n in range(len(parts))])
     # The retokenizer declares the whole text one sentence.
-    flags = numpy.array([sentence_starts.get(token.idx, 0) for token in doc], dtype="uint64")
+    flags: Any = numpy.array([sentence_starts.get(token.idx, 0) for token in doc], dtype="uint64")
     doc.from_array(["SENT_START"], flags[:, None])
     for key, group in places.items():
-        doc.spans[key] = [doc.char_span(a, b, label, span_id=span_id) for a, b, label, span_id in group]
+        doc.spans[key] = list(
+            filter(None, (doc.char_span(a, b, label, span_id=i) for a, b, label, i in group))
+        )
 
 
 def score_spans(examples: Iterable[Example], *, spans_key: str | None, **kwargs: Any) -> dict[str, Any]:

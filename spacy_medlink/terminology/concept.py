@@ -47,7 +47,8 @@ class Concept:
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Concept":
         values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in record.items()}
-        return cls(**values | {"relations": tuple(map(tuple, record.get("relations", ())))})
+        values["relations"] = tuple(map(tuple, record.get("relations", ())))
+        return cls(**values)
 
 
 class Retired(NamedTuple):

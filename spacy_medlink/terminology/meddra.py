@@ -41,7 +41,8 @@ def _rows(files: list[File], kind: str) -> Iterator[list[str]]:
 def read(files: list[File], reading: Reading) -> Iterator[Concept]:
     if not {"pt", "llt"} <= set(map(_kind, files)):
         raise bad_file(reading.source, "MedDRA needs its pt.asc and llt.asc; name the MedAscii folder")
-    synonyms, codes, parents = defaultdict(list), defaultdict(list), defaultdict(list)
+    codes: dict[str, list[str]] = defaultdict(list)
+    synonyms, parents = defaultdict(list), defaultdict(list)
     for llt, name, pt, *rest in _rows(files, "llt"):
         codes[pt] += [llt] if llt != pt else []
         if rest[6] == "N":

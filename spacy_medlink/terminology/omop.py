@@ -38,6 +38,10 @@ def _rows(files: list[File], kind: str) -> Iterator[list[str]]:
             if not cells[0].isdecimal() or not cells[1]:
                 checked_id(cells[0], table.file, line)
                 raise bad_file(table.file, "expected a whole number as the id, and a value beside it", line)
+            if kind != "synonym" and cells[-1] not in (*_NULL, "D", "U"):
+                raise bad_file(
+                    table.file, "invalid_reason must be empty, D or U; is there a tab in a name?", line
+                )
             if kind == "concept":
                 checked_id(cells[5], table.file, line)
             yield cells

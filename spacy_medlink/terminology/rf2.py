@@ -87,7 +87,8 @@ def _descriptions(
     """Each active concept's names, the preferred one first; its semantic tag; its definition."""
     preferred = _preferred(tables["language"], reading.selection.dialect)
     languages = {language.lower() for language in reading.selection.languages}
-    names, full_names, definitions = defaultdict(list), {}, {}
+    names: dict[str, list[str]] = defaultdict(list)
+    full_names, definitions = {}, {}
 
     def keep(row: tuple[str, ...]) -> tuple[str, str, str, str, bool]:
         return intern(row[4]), intern(row[5]), intern(row[6]), row[7], row[0] in preferred
@@ -113,7 +114,8 @@ def _descriptions(
 
 
 def _retired(tables: list[Table], ids: set[str], active: set[str]) -> dict[str, Retired]:
-    certain, possible = defaultdict(list), defaultdict(list)
+    certain: dict[str, list[str]] = defaultdict(list)
+    possible: dict[str, list[str]] = defaultdict(list)
     for refset, concept, target in _latest(
         tables, lambda row: row[4:7] if row[4] in CERTAIN + POSSIBLE else None
     ):

@@ -45,7 +45,9 @@ def read(files: list[File], reading: Reading) -> Iterator[Concept]:
         raise bad_file(reading.source, "UMLS needs its MRCONSO.RRF; name the META folder or its zip")
     languages = {language.upper() for language in reading.selection.languages}
     vocabularies = set(map(system_name, reading.selection.vocabularies))
-    names, xrefs, types = defaultdict(list), defaultdict(list), defaultdict(list)
+    names: dict[str, list[str]] = defaultdict(list)
+    xrefs: dict[str, list[str]] = defaultdict(list)
+    types: dict[str, list[str]] = defaultdict(list)
     for row in _rows(files, "MRCONSO"):
         cui, source = row[0], system_name(row[11])
         if row[1] not in languages:

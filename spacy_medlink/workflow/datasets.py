@@ -11,6 +11,7 @@ from ..archives import files_in
 from ..corpus import Document, read_annotated, tac
 from ..errors import MedlinkError
 from ..files import read_text
+from ..linking.settings import DEFAULT_ENCODER
 from ..terminology import HPO, Concept, Selection, Terminology, read_terminology, source_file
 from ..terminology.concept import distinct_names
 from ..terminology.rf2 import ENTITY_TYPES
@@ -77,7 +78,11 @@ def hpo(given: Vars) -> Dataset:
     generated = generate(Path("data/templates.txt"), terminology, size=1900)
     # Their mentions lean on the header ("EARS: small"), and so would make poor dictionary terms.
     exam_lines = synthetic.read_notes(Path("data/exam_lines.txt"))
-    schedule = {"max_steps": 180, "eval_frequency": 180, "optimizer": {"learn_rate": {"warmup_steps": 20}}}
+    schedule = {
+        "max_steps": 180,
+        "eval_frequency": 180,
+        "optimizer": {"learn_rate": {"initial_rate": 0.0002, "warmup_steps": 20}},
+    }
     return Dataset(
         terminology,
         train,
@@ -88,6 +93,7 @@ def hpo(given: Vars) -> Dataset:
         # The generated notes have the terminology's names already.
         ner={
             "training": schedule | {"batcher": {"size": 350}},
+            "components": {"medlink_ner": {"model": {"name": DEFAULT_ENCODER}}},
             "corpora": {"train": {"augmenter": {"terminology": None}}},
         },
         linker={"reranker_training": {"synonyms": 400}},
