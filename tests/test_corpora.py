@@ -93,6 +93,7 @@ def test_brat_and_share_with_discontinuous_and_nil_mentions(tmp_path, line_end):
     (tmp_path / "share/gold/a.txt").write_text("a.txt||D||C:1||0||4||12||16\na.txt||D||CUI-less||31||35\n")
     for path in ("brat", "brat/a.ann", "share"):
         assert found(tmp_path / path) == [("Pain back", "C:1"), ("cold",)]
+    assert len(read_annotated([tmp_path / "share/reports", tmp_path / "share/gold"])[0].mentions) == 2
     with pytest.raises(MedlinkError, match=r"line 1: the report a\.txt is not there"):
         found(tmp_path / "share/gold")
 

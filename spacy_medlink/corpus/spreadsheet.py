@@ -9,7 +9,7 @@ from typing import Any
 
 from ..archives import File, plain_name
 from ..errors import bad_file
-from ..files import read_text, staged
+from ..files import head, read_text, staged
 from ..tables import Table, checked_id, find_table
 from .document import Document, Mention
 from .plain_text import stem
@@ -32,16 +32,16 @@ def _annotations(file: File, head: list[str] | None = None) -> Table | None:
     return find_table(file, _ANNOTATIONS, ("note_id", "start", "end"), head)
 
 
-def _notes(file: File, head: list[str] | None = None) -> Table | None:
-    return find_table(file, _NOTES, tuple(_NOTES), head, without=_ANNOTATIONS["start"])
+def _notes(file: File) -> Table | None:
+    return find_table(file, _NOTES, tuple(_NOTES), head(file)[:10], without=_ANNOTATIONS["start"])
 
 
 def recognise(file: File, head: list[str]) -> bool:
     return _annotations(file, head[:10]) is not None
 
 
-def has_notes(file: File, head: list[str]) -> bool:
-    return _notes(file, head[:10]) is not None
+def has_notes(file: File) -> bool:
+    return _notes(file) is not None
 
 
 def read_notes(file: File) -> Iterator[Document]:

@@ -20,7 +20,7 @@ from .retrieval import Lookup, Restriction, Retriever
 from .rewriting import Rewriter, Rewritten
 
 #: Of concepts that share a name, one that leads by this many logits wins whatever the sentence says.
-CLEAR_LEAD = 3.0
+CLEAR_LEAD = 2.0
 
 
 @dataclass(frozen=True)
@@ -129,11 +129,9 @@ class Examiner:
     def _add_sentences(self, cases: list[Case]) -> None:
         ambiguous = []
         for n, (mention, lookup, found, _) in enumerate(cases if self._senses else ()):
-            if (
-                not found.is_plain
-                and found.exact.sum() > 1
-                and any(map(str.isalpha, mention.left + mention.right))
-            ):
+            # The concepts of a composite mention are no rivals.
+            is_shared = not found.is_plain and found.exact.sum() > 1 and not any(found.partners.values())
+            if is_shared and any(map(str.isalpha, mention.left + mention.right)):
                 second, first = numpy.sort(self._logits(found)[found.exact])[-2:]
                 if first - second < CLEAR_LEAD:
                     cases[n] = cases[n]._replace(candidates=found.copy())

@@ -94,6 +94,7 @@ class Linker:
         """Load the models, and refuse types and roots that the terminology does not have."""
         for label in ("", *options.by_label):
             self.examine.retriever.masks(options.restrictions(label))
+        self.rewriter.prepare()
         networks: list[Network] = [self.knowledge.dense.encoder.network] if self.knowledge.dense else []
         for network in networks + ([self.reranker.network] if self.reranker and options.rerank else []):
             network.runtime = runtime
@@ -110,7 +111,7 @@ class Linker:
         logits = (candidates.evidence * self.decision.vector(self.settings.decision.without)).sum(axis=1)
         return with_suggestions(logits, candidates.suggested)
 
-    def shortlist(self, candidates: Candidates, margin: float = numpy.inf) -> numpy.ndarray:
+    def shortlist(self, candidates: Candidates, doubt: float, margin: float) -> numpy.ndarray:
         """The candidates that the cross-encoder should see: none, unless the mention is in doubt."""
         if candidates.is_plain:
             return numpy.zeros(0, dtype=int)
@@ -118,8 +119,9 @@ class Linker:
         rows = ranked(logits)[: self.settings.reranker.candidates]
         if self.settings.decision.score != "calibrated" or not len(rows):
             return rows
-        in_doubt = probabilities(logits).max() <= self.settings.reranker.doubt
-        return rows[in_doubt & (logits[rows] >= logits.max() - margin)]
+        rows, probability = rows[logits[rows] >= logits.max() - margin], probabilities(logits).max()
+        # With no rival near it, a candidate is in doubt only if NIL is.
+        return rows if probability <= (doubt if len(rows) > 1 else 0.5) else rows[:0]
 
     def pair(self, case: Case, row: int) -> tuple[str, str]:
         """The cross-encoder's input: the mention, and the candidate's best entry and preferred name."""
@@ -127,16 +129,21 @@ class Linker:
         names = (self.knowledge.texts[found.entries[row]], self.terminology.names[found.concepts[row]])
         return case.mention.text.lower(), "; ".join(dict.fromkeys(name.lower() for name in names))
 
-    def reranker_scores(self, cases: Sequence[Case]) -> dict[Candidates, numpy.ndarray]:
+    def reranker_scores(self, cases: Sequence[Case], widely: bool = False) -> dict[Candidates, numpy.ndarray]:
         """The cross-encoder's logits where there is doubt; NaN for the candidates that it did not see."""
         if self._pair_scores is None:
             return {}
+        limits = (
+            self.settings.reranker.wide_limits
+            if widely
+            else (self.settings.reranker.doubt, self.settings.reranker.margin)
+        )
         distinct = {unit.candidates: unit for case in cases for unit in case.units}
         asked = [
             (case, row)
             for found, case in distinct.items()
             if self.decision.rerank_exact or not found.exact.any()
-            for row in self.shortlist(found, self.settings.reranker.margin)
+            for row in self.shortlist(found, *limits)
         ]
         scores = {case.candidates: numpy.full(len(case.candidates.concepts), numpy.nan) for case, _ in asked}
         for (case, row), value in zip(asked, self._pair_scores([self.pair(*a) for a in asked]), strict=True):

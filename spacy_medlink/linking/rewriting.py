@@ -19,6 +19,8 @@ from .settings import RewritingSettings
 #: Only this many characters of a mention are read.
 MAX_MENTION_LENGTH = 500
 CONTEXT_LENGTH = 160
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|\n\s*\n")
+_SPACES = re.compile(r"\s{2,}|[^\S ]")
 
 
 class Rewritten(NamedTuple):
@@ -64,6 +66,10 @@ class Rewriter:
     def _speller(self) -> Speller:
         return Speller(self.vocabulary, self.corrections.pairs)
 
+    def prepare(self) -> None:
+        """Load the detectors' data now, and not with the first note."""
+        find_definitions("a test (AT)", self.settings.abbreviations)
+
     def __call__(self, document: Document) -> list[Rewritten]:
         """Each of the document's mentions. What the document defines beats the user's list."""
         surfaces = [" ".join(document.text_of(m)[:MAX_MENTION_LENGTH].split()) for m in document.mentions]
@@ -71,7 +77,8 @@ class Rewriter:
             return []
         defined = find_definitions(document.text, self.settings.abbreviations, " ".join(set(surfaces)))
         implied = _initialisms(surfaces) if "initials" in self.settings.abbreviations else {}
-        long_forms = ChainMap(defined, self.abbreviations.pairs, implied)
+        listed = self.abbreviations.pairs
+        long_forms = ChainMap(defined, listed, implied) if listed else implied | defined
         texts = {surface: self._speller(expand(surface, long_forms)) for surface in set(surfaces)}
         return [
             Rewritten(texts[surface], surface, *_context(document.text, mention.start, mention.end))
@@ -88,7 +95,6 @@ def _initialisms(surfaces: list[str]) -> dict[str, str]:
 
 def _context(text: str, start: int, end: int) -> tuple[str, str]:
     """The text on each side, as far as the mention's sentence goes."""
-    boundary = r"(?<=[.!?])\s+(?=[A-Z])|\n\s*\n"
-    left = re.split(boundary, text[max(0, start - CONTEXT_LENGTH) : start + 1])[-1][:-1]
-    right = re.split(boundary, text[end : end + CONTEXT_LENGTH])[0]
-    return re.sub(r"\s+", " ", left), re.sub(r"\s+", " ", right)
+    left = _SENTENCE_END.split(text[max(0, start - CONTEXT_LENGTH) : start + 1])[-1][:-1]
+    right = _SENTENCE_END.split(text[end : end + CONTEXT_LENGTH], 1)[0]
+    return _SPACES.sub(" ", left), _SPACES.sub(" ", right)

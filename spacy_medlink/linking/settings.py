@@ -52,9 +52,14 @@ class RerankerSettings(Section):
     max_length: int = Field(default=64, ge=8, le=512)
     candidates: int = Field(default=6, ge=2)
     #: The cross-encoder sees a mention unless its best candidate is more probable than this.
-    doubt: float = Field(default=0.95, gt=0, le=1)
+    doubt: float = Field(default=0.7, gt=0, le=1)
     #: Of a mention in doubt it sees the candidates that are within this many logits of the best.
-    margin: float = Field(default=2.5, gt=0)
+    margin: float = Field(default=1.5, gt=0)
+
+    @property
+    def wide_limits(self) -> tuple[float, float]:
+        """`doubt` and `margin` for training, which needs more examples than are worth reranking."""
+        return max(self.doubt, 0.95), max(self.margin, 2.5)
 
 
 class DecisionSettings(Section):

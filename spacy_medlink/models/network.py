@@ -51,7 +51,7 @@ class Network:
         self.runtime: Runtime = "auto"
         self._files: Mapping[str, Any] = {}
         if (Path(source) / _ABOUT).is_file() and not options:
-            self._files = {path.name: _mapped(path) for path in Path(source).iterdir()}
+            self._files = {path.name: _mapped(path) for path in Path(source).iterdir() if path.is_file()}
         else:
             self.pretrained = load_pretrained(source, **options)
 

@@ -117,9 +117,8 @@ def find_definitions(text: str, detectors: Sequence[str], used_in: str | None = 
 def expand(mention: str, long_forms: Mapping[str, str]) -> str:
     """The mention with its short forms written out, also inside each other's long forms."""
     mention = " ".join(mention.split())
-    for _ in range(2):
-        mention = _expand_once(mention, long_forms)
-    return mention
+    once = _expand_once(mention, long_forms) if long_forms else mention
+    return once if once == mention else _expand_once(once, long_forms)
 
 
 def _expand_once(mention: str, long_forms: Mapping[str, str]) -> str:

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
@@ -28,6 +30,8 @@ _LETTERS = str.maketrans(
     {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "\u2019": "'"}
     | {chr(code): f" {unicodedata.name(chr(code)).split()[-1].lower()} " for code in range(0x3B1, 0x3CA)}
 )
+# It holds the interpreter's lock while it works, so threads can share it.
+_STEMMER = Stemmer.Stemmer("porter", 0)
 _FUNCTION_WORDS = frozenset({"of", "the", "in", "to", "for", "by", "on", "an", "and", "or"})
 
 
@@ -58,9 +62,10 @@ def _as_digits(word: str) -> list[str]:
 
 
 @lru_cache(maxsize=2**17)
-def _stem(word: str) -> str:
-    # A stemmer must not be shared between threads. Short words are mostly abbreviations.
-    return Stemmer.Stemmer("porter", 0).stemWord(word) if len(word) > 3 else word
+def _normal_forms(word: str, numbers: bool, stemming: bool) -> list[str]:
+    parts = _as_digits(word) if numbers else [word]
+    # Short words are mostly abbreviations.
+    return [_STEMMER.stemWord(part) if stemming and len(part) > 3 else part for part in parts]
 
 
 @dataclass(frozen=True)
@@ -71,24 +76,17 @@ class Normaliser:
     def terms(self, text: str) -> tuple[str, ...]:
         """The words that carry meaning, stemmed, with numbers as digits."""
         found = words(text)
-        found = [word for word in found if word not in _FUNCTION_WORDS] or found
-        if self.numbers:
-            found = [part for word in found for part in _as_digits(word)]
-        return tuple(map(_stem, found) if self.stemming else found)
+        return tuple(self._normal([word for word in found if word not in _FUNCTION_WORDS] or found))
+
+    def _normal(self, found: Iterable[str]) -> Iterator[str]:
+        return chain.from_iterable(_normal_forms(word, self.numbers, self.stemming) for word in found)
 
     def bag(self, text: str) -> tuple[str, ...]:
         return tuple(sorted(self.terms(text)))
 
     def vocabulary(self, text: str) -> set[str]:
         """The distinct terms of a long text."""
-        return {
-            term for chunk in set(text.split()) for term in _chunk_terms(chunk, self.numbers, self.stemming)
-        }
-
-
-@lru_cache(maxsize=2**16)
-def _chunk_terms(chunk: str, numbers: bool, stemming: bool) -> tuple[str, ...]:
-    return Normaliser(numbers, stemming).terms(chunk)
+        return set(self._normal(set(words(text))))
 
 
 def numbers_in(terms: tuple[str, ...]) -> frozenset[str]:

@@ -111,8 +111,9 @@ class HeldOut:
     def fit_fusion(self) -> None:
         """Give the cross-encoder as much say as it earns here, down to none."""
         decision, choices = self.linker.decision, []
+        scores = self.linker.reranker_scores(self.cases, widely=True)
         for example in self.all:
-            if not example.case.parts and (logits := self.reranker.get(example.case.candidates)) is not None:
+            if not example.case.parts and (logits := scores.get(example.case.candidates)) is not None:
                 columns = fusion_inputs(self.linker.logits(example.case.candidates), logits)
                 choices.append(Choice(columns, example.right, example.weight))
         neutral = numpy.array(Decision().fusion)

@@ -25,7 +25,7 @@ def shortlists(linker: Linker, examples: Sequence[Example]) -> list[Shortlist]:
     found = {}
     for example in examples:
         logits, right = linker.logits(example.case.candidates), example.right
-        rows = linker.shortlist(example.case.candidates)
+        rows = linker.shortlist(example.case.candidates, linker.settings.reranker.wide_limits[0], numpy.inf)
         if len(rows) and not example.case.parts:
             if right.any() and not right[rows].any():
                 rows = numpy.append(rows[:-1], next(row for row in ranked(logits) if right[row]))

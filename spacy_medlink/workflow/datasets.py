@@ -132,11 +132,7 @@ def bc5cdr(given: Vars) -> Dataset:
     train, dev, test = (
         folder / f"CDR_{part}Set.PubTator.txt" for part in ("Training", "Development", "Test")
     )
-    data = _split(terminology, train, *((dev, test) if test.exists() else ("", dev)))
-    for document in data.train + data.dev + data.test:
-        # Chemicals share MeSH with the diseases, and a few of them are in MEDIC.
-        document.mentions = [mention for mention in document.mentions if mention.label == "Disease"]
-    return data
+    return _split(terminology, train, dev, test) if test.exists() else _split(terminology, train, "", dev)
 
 
 def tac2017(given: Vars) -> Dataset:
