@@ -1,7 +1,7 @@
 """Linking a Spark DataFrame of notes. It needs the extra `spark`, and this package on every executor."""
 
 import hashlib
-import shutil
+import tarfile
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -63,7 +63,10 @@ def _ship(folder: Path, context: Any) -> str:
     name = f"medlink-{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}"
     if (context.applicationId, name) not in _shipped:
         scratch = _shipped[context.applicationId, name] = TemporaryDirectory()
-        context.addArchive(f"{shutil.make_archive(str(Path(scratch.name) / name), 'tar', folder)}#{name}")
+        with tarfile.open(path := Path(scratch.name) / f"{name}.tar", "w", dereference=True) as archive:
+            for part in folder.iterdir():
+                archive.add(part, part.name)
+        context.addArchive(f"{path}#{name}")
     return name
 
 

@@ -70,10 +70,10 @@ def text_rows(file: File, separator: str, quoted: bool = True, header: str | Non
         for above, line in enumerate(stream if header else (), 1):  # noqa: B007
             if re.sub(r"[^!-~]", "", line) == re.sub(r"[^!-~]", "", header or ""):
                 break
-        quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-        reader = csv.reader(
-            stream, delimiter=separator, quoting=quoting, strict=True, skipinitialspace=quoted
-        )
+        if not quoted:
+            yield from ((n, line.rstrip("\r\n").split(separator)) for n, line in enumerate(stream, above + 1))
+            return
+        reader = csv.reader(stream, delimiter=separator, strict=True, skipinitialspace=True)
         start = above + 1
         try:
             for cells in reader:

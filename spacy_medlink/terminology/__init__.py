@@ -1,6 +1,8 @@
 """Terminologies. One module a format, recognised from a file's content."""
 
+import gc
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path
@@ -69,6 +71,19 @@ def _concepts(reading: Reading) -> Iterator[Concept]:
     return (replace(whole[n], type="Phenotype") for n in below)
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Millions of new objects, none of them garbage, would be searched again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def read_sources(source: Source, selection: Selection | None = None) -> tuple[Terminology, list[Reading]]:
     """One terminology of all sources, and an account of each."""
     selection = selection or Selection()

@@ -56,8 +56,10 @@ def _wanted(files: list[File], reading: Reading) -> list[File]:
     return wanted
 
 
-def _latest(tables: Iterable[Table], keep: Callable[[tuple[str, ...]], Any]) -> Iterator[Any]:
-    """What `keep` makes of each id's latest row; None if that is inactive. `keep` may return None too."""
+def _latest(
+    tables: Iterable[Table], keep: Callable[[tuple[str, ...]], Any], refset: str = ""
+) -> Iterator[Any]:
+    """What `keep` makes of each id's latest row, if that is active and `keep` does not return None."""
     times: dict[str, str] = {}
     kept: dict[str, Any] = {}
     for table in tables:
@@ -67,6 +69,8 @@ def _latest(tables: Iterable[Table], keep: Callable[[tuple[str, ...]], Any]) -> 
                 for cell in row[:4]:
                     checked_id(cell, table.file, line)
                 raise bad_file(table.file, "not an RF2 row; use the file as it was released", line)
+            if refset and row[4] != refset:
+                continue
             if (time := time or _UNRELEASED) >= times.get(key, ""):
                 times[key] = intern(time)
                 if (value := keep(row) if active == "1" else None) is None:
@@ -78,7 +82,7 @@ def _latest(tables: Iterable[Table], keep: Callable[[tuple[str, ...]], Any]) -> 
 
 def _preferred(tables: list[Table], dialect: str) -> set[str]:
     refset = DIALECTS.get(dialect, dialect)
-    return set(_latest(tables, lambda row: row[5] if row[4] == refset and row[6] == PREFERRED else None))
+    return set(_latest(tables, lambda row: row[5] if row[6] == PREFERRED else None, refset))
 
 
 def _descriptions(

@@ -49,7 +49,7 @@ def read_folds(
 def replace_mentions(terminology: str | None, level: float, copies: int) -> Augmenter:
     """Copies of each document in which a share `level` of the mentions are other concepts' names.
 
-    Dai and Adel 2020. The tagger meets names that the corpus lacks, and has to read the context.
+    The tagger meets names that the corpus lacks, and has to read the context.
     """
 
     @cache

@@ -132,7 +132,8 @@ def bc5cdr(given: Vars) -> Dataset:
     train, dev, test = (
         folder / f"CDR_{part}Set.PubTator.txt" for part in ("Training", "Development", "Test")
     )
-    return _split(terminology, train, dev, test) if test.exists() else _split(terminology, train, "", dev)
+    data = _split(terminology, train, dev, test) if test.exists() else _split(terminology, train, "", dev)
+    return replace(data, linker={"training": {"index_dev": True}})
 
 
 def tac2017(given: Vars) -> Dataset:
