@@ -1,7 +1,7 @@
 """Entity linking for clinical and biomedical text, as spaCy components.
 
-The public interface is the factories (`medlink` and `medlink_*`), the `medlink` command and the names
-below. The submodules are internal.
+The public interface is the factories (`medlink` and `medlink_*`), the `medlink` command,
+`spark.link_notes` and the names below. The other submodules are internal.
 """
 
 from .about import __version__

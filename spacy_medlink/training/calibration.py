@@ -67,7 +67,7 @@ class HeldOut:
         return round(100 * sum(right) / max(len(right), 1), 2)
 
     def fit_threshold(self) -> None:
-        """Of thresholds less than a mention from the best, the one nearest the default.
+        """Of thresholds that are as good as the best but for noise, the one nearest the default.
 
         Synonyms say nothing about the threshold.
         """
@@ -80,7 +80,8 @@ class HeldOut:
             }
             quality = objectives[self.settings.objective](links)
             qualities = {threshold: quality(threshold) for threshold in THRESHOLDS}
-            enough = max(qualities.values()) - (0.9 if self.settings.objective == "accuracy" else 0)
+            noise = max(0.9, 0.005 * len(self.examples))
+            enough = max(qualities.values()) - (noise if self.settings.objective == "accuracy" else 0)
             good = [threshold for threshold in THRESHOLDS if qualities[threshold] >= enough]
             self.linker.decision.threshold = min(good, key=lambda t: abs(t - DEFAULT_THRESHOLD))
 
