@@ -1,5 +1,6 @@
 """Strings, groups and lookup tables as flat arrays, which a saved pipeline maps and never parses."""
 
+import mmap
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
@@ -16,6 +17,12 @@ def save_arrays(arrays: Mapping[str, numpy.ndarray], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, array in arrays.items():
         numpy.save(folder / f"{name}.npy", array, allow_pickle=False)
+
+
+def map_file(path: Path) -> Any:
+    """The file's bytes, which stay readable after it is deleted."""
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else b""
 
 
 def map_array(path: Path) -> numpy.ndarray:

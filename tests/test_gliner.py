@@ -1,3 +1,4 @@
+import pickle
 import shutil
 
 import pytest
@@ -27,6 +28,9 @@ def test_zero_shot_labels_and_a_pipeline_without_its_source(small_gliner, tmp_pa
     )
     found = [(span.text, span.label_) for span in nlp("She has fits.").ents]
     assert {label for _, label in found} == {"DX"}
+    assert [
+        (span.text, span.label_) for span in pickle.loads(pickle.dumps(nlp))("She has fits.").ents
+    ] == found
     nlp.to_disk(tmp_path / "saved")
     shutil.rmtree(source)
     empty, doc = spacy.load(tmp_path / "saved").pipe([" ", "She has fits."])

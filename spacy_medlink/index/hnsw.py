@@ -8,7 +8,7 @@ from typing import Any
 import nmslib
 import numpy
 
-from ..arrays import map_array
+from ..arrays import map_array, map_file
 from ..models.runtime import threads
 from .vectors import from_stored
 
@@ -41,9 +41,7 @@ class HnswSegment:
     def from_disk(cls, path: Path) -> "HnswSegment":
         graph = _new_graph()
         graph.loadIndex(str(path / "graph.hnsw"), load_data=False)
-        with (path / "graph.hnsw").open("rb") as file:
-            saved = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        return cls(map_array(path / "vectors.npy"), graph, saved)
+        return cls(map_array(path / "vectors.npy"), graph, map_file(path / "graph.hnsw"))
 
     def nearest(self, queries: numpy.ndarray, k: int) -> Sequence[tuple[numpy.ndarray, numpy.ndarray]]:
         return self.graph.knnQueryBatch(queries, k=k, num_threads=threads() if len(queries) > 8 else 1)

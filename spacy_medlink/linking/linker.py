@@ -94,7 +94,6 @@ class Linker:
         """Load the models, and refuse types and roots that the terminology does not have."""
         for label in ("", *options.by_label):
             self.examine.retriever.masks(options.restrictions(label))
-        self.rewriter.prepare()
         networks: list[Network] = [self.knowledge.dense.encoder.network] if self.knowledge.dense else []
         for network in networks + ([self.reranker.network] if self.reranker and options.rerank else []):
             network.runtime = runtime

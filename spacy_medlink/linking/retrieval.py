@@ -39,9 +39,7 @@ class Restriction:
                 raise MedlinkError(f"{terminology.name} has no type {min(unknown)!r}; it has {sorted(known)}")
             allowed &= [kind in self.types for kind in types]
         if self.roots:
-            if unknown := {root for root in self.roots if not terminology.holders(root)}:
-                raise MedlinkError(f"{terminology.name} has no concept {min(unknown)!r} to use as a root")
-            branch = terminology.branch(terminology.holders(root)[0] for root in self.roots)
+            branch = terminology.branch_of_ids(self.roots)
             allowed &= [position in branch for position in range(len(terminology))]
         return allowed
 

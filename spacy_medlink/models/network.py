@@ -2,7 +2,6 @@
 
 import copy
 import json
-import mmap
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,6 +16,7 @@ from safetensors.torch import save_file
 from thinc.api import get_torch_default_device
 from tokenizers import Tokenizer
 
+from ..arrays import map_file
 from ..errors import MedlinkError
 from . import graph
 from .lora import merged_weights
@@ -36,11 +36,6 @@ def checked_runtime(runtime: Runtime, component: str) -> Runtime:
     return runtime
 
 
-def _mapped(path: Path) -> Any:
-    with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else b""
-
-
 class Network:
     """On a CPU it runs in int8 on ONNX Runtime, on CUDA in half precision, and otherwise on torch.
 
@@ -51,7 +46,7 @@ class Network:
         self.runtime: Runtime = "auto"
         self._files: Mapping[str, Any] = {}
         if (Path(source) / _ABOUT).is_file() and not options:
-            self._files = {path.name: _mapped(path) for path in Path(source).iterdir() if path.is_file()}
+            self._files = {path.name: map_file(path) for path in Path(source).iterdir() if path.is_file()}
         else:
             self.pretrained = load_pretrained(source, **options)
 

@@ -3,12 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ..errors import MedlinkError
+
 
 class Window(NamedTuple):
     """The words that the network reads at once, and those of them whose tags are taken from it."""
 
     read: range
     keep: range
+
+
+def check_overlap(window: int, overlap: int, name: str) -> None:
+    if not 0 <= overlap < window:
+        raise MedlinkError(f"{name}: overlap ({overlap}) must be from 0 to less than window ({window})")
 
 
 def windows(pieces: Sequence[int], size: int, overlap: int) -> Iterator[Window]:

@@ -17,7 +17,7 @@ from thinc.api import Model, Optimizer, PyTorchShim, get_torch_default_device, n
 
 from ..errors import MedlinkError
 from ..models.runtime import limit_worker_threads, loading
-from ..models.windows import Window, windows
+from ..models.windows import Window, check_overlap, windows
 from ..optional import require
 from ..store import read_json, sealed, verify, write_json
 from .ner import MAX_WORD_LENGTH
@@ -51,8 +51,7 @@ def make_gliner(
     spans_key: str | None,
 ) -> "GlinerTagger":
     require("gliner", extra="gliner")
-    if not 0 <= overlap < window:
-        raise MedlinkError(f"{name}: overlap ({overlap}) must be from 0 to less than window ({window})")
+    check_overlap(window, overlap, name)
     prompts = labels if isinstance(labels, dict) else {label: label for label in labels or ()}
     if len(set(prompts.values())) < len(prompts):
         raise MedlinkError(f"{name}: each label needs a wording of its own")

@@ -243,6 +243,7 @@ class ConceptLinker(StoredPipe):
 
     def _load(self, path: Path) -> None:
         self.linker = load_linker(path)
+        self.linker.rewriter.prepare()
         self.linker.prepare(Options(self.options.rerank), self.runtime)
         # The saved list stands in for its file, which may be gone; only another file replaces it.
         if self._abbreviations not in (None, self.linker.rewriter.abbreviations.source):

@@ -27,7 +27,7 @@ from ..models.tagger import (
     tag_scores,
     transitions_of,
 )
-from ..models.windows import Window, windows
+from ..models.windows import Window, check_overlap, windows
 from ..store import read_json, sealed, verify, write_json
 from ..text.layout import item_breaks
 from ..text.normal import is_short_form
@@ -117,8 +117,7 @@ class MentionTagger(StoredPipe, TrainablePipe):
         spans_key: str | None,
         runtime: Runtime,
     ) -> None:
-        if not 0 <= overlap < window:
-            raise MedlinkError(f"{name}: overlap ({overlap}) must be from 0 to less than window ({window})")
+        check_overlap(window, overlap, name)
         if not 0 <= consistency <= 1:
             raise MedlinkError(f"{name}: consistency must be from 0 to 1, not {consistency}")
         self.runtime = checked_runtime(runtime, name)
@@ -162,7 +161,7 @@ class MentionTagger(StoredPipe, TrainablePipe):
                 yield _Passage(source, window, read, [pieces[word] for word in read])
 
     def predict(self, docs: Sequence[Doc]) -> list[numpy.ndarray]:
-        """Each document's tag scores, a row for each token that is not white space."""
+        """Each document's tag scores, a row for each word and each line break that ends an item."""
         limit_worker_threads()
         passages = list(self._passages(docs))
         parts = [[numpy.zeros((0, 2 * len(self.labels) + 1))] for _ in docs]

@@ -24,7 +24,7 @@ from .extensions import NIL
 from .linker import ConceptLinker
 from .patterns import Pattern, as_pattern, as_term, pattern_problem, read_patterns
 from .sections import Sectioner, sections_of
-from .spans import add_spans, distinct, score_spans, split_tokens
+from .spans import add_spans, score_spans, split_tokens
 from .stored import StoredPipe
 
 
@@ -152,7 +152,7 @@ class DictionaryRuler(StoredPipe):
         )
         # The first at each place is the term as written, which must not take a variant's concept.
         first = {(span.start, span.end): span for span in reversed(list(spans)) if span}
-        add_spans(doc, distinct(first.values()), self.spans_key)
+        add_spans(doc, [first[place] for place in sorted(first)], self.spans_key)
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         return score_spans(examples, spans_key=self.spans_key)

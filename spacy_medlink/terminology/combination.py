@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ..errors import MedlinkError
 from .concept import Concept, Retired, Terminology
 from .reading import Reading
 from .selection import Selection
@@ -82,10 +81,8 @@ def _as_addition(concept: Concept, to: Concept) -> Concept:
 
 def selected(terminology: Terminology, selection: Selection) -> Terminology:
     """The concepts at or below the roots that have one of the semantic types."""
-    if unknown := [root for root in selection.roots if not terminology.holders(root)]:
-        raise MedlinkError(f"{terminology.name} has no concept {unknown[0]!r} to use as a root")
-    roots = [terminology.holders(root)[0] for root in selection.roots]
-    concepts = [terminology[n] for n in terminology.branch(roots)] if roots else terminology.concepts
+    branch = terminology.branch_of_ids(selection.roots)
+    concepts = [terminology[n] for n in branch] if selection.roots else terminology.concepts
     if wanted := {name.lower() for name in selection.semantic_types}:
         concepts = [c for c in concepts if wanted & {name.lower() for name in (c.type, *c.semantic_types)}]
     return Terminology(terminology.name, concepts, terminology.retired, terminology.selection)

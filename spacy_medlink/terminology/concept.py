@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from ..errors import MedlinkError
 from .selection import Selection
 
 DEFAULT_TYPE = "Concept"
@@ -155,3 +156,9 @@ class Terminology:
             found |= new
             queue += new
         return found
+
+    def branch_of_ids(self, roots: Sequence[str]) -> set[int]:
+        """The same for the ids that a user gives, which must be known."""
+        if unknown := {root for root in roots if not self.holders(root)}:
+            raise MedlinkError(f"{self.name} has no concept {min(unknown)!r} to use as a root")
+        return self.branch(self.holders(root)[0] for root in roots)
