@@ -1,9 +1,50 @@
-"""The one exception that bad input raises."""
+"""The one exception that bad input raises, and the warning that counts what could not be done."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 
 class MedlinkError(ValueError):
     """Input that cannot be used. The message says where and why, and never quotes a document."""
 
 
+#: What a reader tells of a bad document. If it returns, the reader goes on with the next.
+Skip = Callable[[MedlinkError], None]
+
+
+class Tally(UserWarning):
+    """How often each of several things happened. Those of one subject can be added up to one warning."""
+
+    def __init__(self, subject: str, counts: Mapping[str, int]) -> None:
+        super().__init__(subject, counts)
+        self.subject, self.counts = subject, Counter(counts)
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {', '.join(f'{n:,} {what}' for what, n in self.counts.most_common())}"
+
+
 def bad_file(path: object, cause: str, line: int | None = None) -> MedlinkError:
     return MedlinkError(f"{path}: {cause}" if line is None else f"{path}, line {line}: {cause}")
+
+
+def bad_document(document_id: str, cause: object) -> MedlinkError:
+    """An id that reads like a sentence is not shown: in a broken table, it may be one."""
+    is_plain = len(document_id) <= 120 and document_id.isprintable() and document_id.count(" ") <= 3
+    name = f"document {document_id}" if is_plain and re.search(r"\S", document_id) else "a document"
+    return MedlinkError(f"{name}: {cause}")
+
+
+def refuse(error: MedlinkError) -> None:
+    """The `Skip` that skips nothing."""
+    raise error from None
+
+
+@contextmanager
+def skipping(skip: Skip, document_id: str | None = None) -> Iterator[None]:
+    """Hand the block's failure to `skip`."""
+    try:
+        yield
+    except MedlinkError as error:
+        skip(error if document_id is None else bad_document(document_id, error))

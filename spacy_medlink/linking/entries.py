@@ -42,6 +42,6 @@ def training_entries(documents: Sequence[Document], rewriter: Rewriter) -> Itera
             found = map(rewriter.terminology.find, mention.concept_ids)
             concepts = tuple(dict.fromkeys(position for position in found if position is not None))
             text = read.text if rewritten else read.surface
-            if (text.lower(), concepts) not in seen:
+            if text and (text.lower(), concepts) not in seen:
                 seen.add((text.lower(), concepts))
                 yield Entry(text, concepts, TRAINING, read.left, read.right, number, rewritten)

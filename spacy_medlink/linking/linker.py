@@ -17,7 +17,7 @@ from .cases import Case, Examiner, Options
 from .decision import Decision, fusion_inputs, probabilities, ranked, with_suggestions
 from .dense import DenseIndex
 from .entries import SOURCES, Entry, terminology_entries
-from .knowledge import KnowledgeBase
+from .knowledge import Hidden, KnowledgeBase
 from .memory import Memory
 from .rewriting import Rewriter
 from .settings import LinkerSettings
@@ -99,9 +99,11 @@ class Linker:
             network.runtime = runtime
             network.prepare()
 
-    def link(self, documents: Sequence[Document], options: Options) -> list[Link]:
+    def link(
+        self, documents: Sequence[Document], options: Options, hidden: Sequence[Hidden] | None = None
+    ) -> list[Link]:
         """A link for each mention of each document, in order. Mentions' own ids are never read."""
-        cases = self.examine(documents, options)
+        cases = self.examine(documents, options, hidden)
         return self.decide(cases, self.reranker_scores(cases) if options.rerank else {})
 
     def logits(self, candidates: Candidates) -> numpy.ndarray:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..arrays import Arrays
-from ..corpus import Document
+from ..corpus import Document, Mention
 from ..terminology import Terminology
 from ..terminology.pairs import read_pairs
 from ..text.abbreviations import expand, find_definitions
@@ -16,8 +16,8 @@ from ..text.normal import is_short_form, words
 from ..text.spelling import Speller, pack_vocabulary
 from .settings import RewritingSettings
 
-#: Only this many characters of a mention are read.
-MAX_MENTION_LENGTH = 500
+#: A longer mention is read as empty, and so is NIL.
+MAX_MENTION_LENGTH = 1000
 CONTEXT_LENGTH = 160
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|\n\s*\n")
 _SPACES = re.compile(r"\s{2,}|[^\S ]")
@@ -72,7 +72,9 @@ class Rewriter:
 
     def __call__(self, document: Document) -> list[Rewritten]:
         """Each of the document's mentions. What the document defines beats the user's list."""
-        surfaces = [" ".join(document.text_of(m)[:MAX_MENTION_LENGTH].split()) for m in document.mentions]
+        surfaces = [
+            " ".join(document.text_of(m).split()) if is_within_limit(m) else "" for m in document.mentions
+        ]
         if not surfaces:
             return []
         defined = find_definitions(document.text, self.settings.abbreviations, " ".join(set(surfaces)))
@@ -84,6 +86,10 @@ class Rewriter:
             Rewritten(texts[surface], surface, *_context(document.text, mention.start, mention.end))
             for surface, mention in zip(surfaces, document.mentions, strict=True)
         ]
+
+
+def is_within_limit(mention: Mention) -> bool:
+    return sum(end - start for start, end in mention.pieces) <= MAX_MENTION_LENGTH
 
 
 def _initialisms(surfaces: list[str]) -> dict[str, str]:

@@ -16,6 +16,13 @@ from .linker import Linker, load_encoder, load_reranker
 from .rewriting import Rewriter, WordList
 from .settings import LinkerSettings
 
+NOTICE_FILE = "NOTICE.txt"
+NOTICE = """\
+This pipeline holds mentions from the documents that it was built with, and the text around them.
+If those are patient data, so is the pipeline: keep it as you keep them.
+To leave that text out, build it with --no-corpus-text, or in the workflow --vars.corpus_text no.
+"""
+
 
 def save_linker(linker: Linker, path: Path) -> None:
     kb, rewriter = linker.knowledge, linker.rewriter
@@ -32,6 +39,8 @@ def save_linker(linker: Linker, path: Path) -> None:
             "reranker": linker.reranker is not None,
         }
         write_json(folder / "linker.json", state)
+        if (kb.documents >= 0).any():
+            (folder / NOTICE_FILE).write_text(NOTICE, encoding="utf-8")
         save_arrays(kb.terminology.arrays, folder / "concepts")
         save_arrays(kb.arrays, folder / "entries")
         save_arrays(rewriter.vocabulary, folder / "spelling")

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,28 +15,41 @@ from spacy.util import minibatch
 
 from ..corpus import Document
 from ..corpus.document import Detected
-from ..errors import MedlinkError
+from ..errors import MedlinkError, Tally
 from ..linking.cases import Options
 from ..linking.linker import Link, Linker
 from ..linking.retrieval import Restriction
-from ..linking.rewriting import Rewriter, WordList
+from ..linking.rewriting import MAX_MENTION_LENGTH, Rewriter, WordList, is_within_limit
 from ..linking.settings import DEFAULT_ENCODER, EncoderSettings, LinkerSettings
 from ..linking.storage import load_linker, save_linker
 from ..models.network import Runtime, checked_runtime
 from ..models.runtime import limit_worker_threads
 from ..store import default_cache
-from ..terminology import HPO, Selection, Source, Terminology, read_terminology
+from ..terminology import HPO, Concept, Selection, Source, Terminology, read_terminology
 from ..text.sections import section_at, sites_of
-from .extensions import LISTS, NIL, SCALARS, fragments_key, register_extensions, set_values
+from .extensions import (
+    KB_ENTS,
+    LISTS,
+    NIL,
+    PREFIX,
+    SCALARS,
+    fragments_key,
+    key,
+    register_extensions,
+    set_values,
+)
 from .sections import sections_of
 from .stored import StoredPipe
 
-register_extensions()
+#: As many as scispacy gives.
+MAX_KB_ENTS = 5
+
+register_extensions(PREFIX)
 
 
 @Language.factory(
     "medlink",
-    assigns=["token.ent_kb_id", *(f"span._.{name}" for name in (*SCALARS, *LISTS))],
+    assigns=["token.ent_kb_id", *(f"span._.{PREFIX}_{field}" for field in (*SCALARS, *LISTS))],
     requires=["doc.ents"],
     default_config={
         "terminology": HPO,
@@ -51,6 +65,8 @@ register_extensions()
         "roots": [],
         "by_label": {},
         "runtime": "auto",
+        "prefix": PREFIX,
+        "kb_ents": False,
     },
     default_score_weights={"nel_micro_f": 1.0, "nel_micro_p": None, "nel_micro_r": None},
 )
@@ -70,7 +86,11 @@ def make_linker(
     roots: list[str],
     by_label: dict[str, dict[str, list[str]]],
     runtime: Runtime,
+    prefix: str,
+    kb_ents: bool,
 ) -> "ConceptLinker":
+    if not prefix.isidentifier():
+        raise MedlinkError(f'{name}: prefix must be a name such as "snomed", which gives span._.snomed_id')
     if threshold is not None and not 0 <= threshold <= 1:
         raise MedlinkError(f"{name}: threshold must be from 0 to 1, not {threshold}")
     if n_candidates < 0:
@@ -94,6 +114,8 @@ def make_linker(
         n_candidates=n_candidates,
         options=Options(rerank, Restriction(tuple(types), tuple(roots)), restrictions),
         runtime=checked_runtime(runtime, name),
+        prefix=prefix,
+        kb_ents=kb_ents,
     )
 
 
@@ -115,8 +137,11 @@ class ConceptLinker(StoredPipe):
         n_candidates: int,
         options: Options,
         runtime: Runtime,
+        prefix: str,
+        kb_ents: bool,
     ) -> None:
-        self.name = name
+        self.name, self.prefix, self.kb_ents = name, prefix, kb_ents
+        self._register()
         self.spans_key, self.threshold, self.n_candidates = spans_key, threshold, n_candidates
         self.options, self.runtime = options, runtime
         self.only_labels = None if labels is None else frozenset(labels)
@@ -126,6 +151,17 @@ class ConceptLinker(StoredPipe):
         self._linker: Linker | None = None
         #: Kept until the first call, when the pipeline is complete enough to be checked.
         self._unchecked: Language | None = nlp
+
+    def _register(self) -> None:
+        register_extensions(self.prefix)
+        if self.kb_ents and not Span.has_extension(KB_ENTS):
+            Span.set_extension(KB_ENTS, default=[])
+
+    def concept(self, concept_id: str) -> dict[str, Any]:
+        """All that the terminology says of a concept, as plain data."""
+        if (position := self.terminology.find(concept_id)) is None:
+            raise KeyError(concept_id)
+        return {"name": self.terminology[position].name} | asdict(self.terminology[position])
 
     @property
     def terminology(self) -> Terminology:
@@ -178,50 +214,56 @@ class ConceptLinker(StoredPipe):
         self._check_pipeline(docs)
         self.initialize()
         documents = [
-            _document(doc, spans)
-            for doc in docs
-            if (spans := list(filter(self._is_wanted, self._spans(doc))))
+            _document(doc, spans) for doc in docs if (spans := list(filter(self.is_wanted, self.spans(doc))))
         ]
+        if refused := sum(not is_within_limit(m) for document in documents for m in document.mentions):
+            reason = f"with over {MAX_MENTION_LENGTH:,} characters"
+            warnings.warn(Tally(f"{self.name} did not link some spans", {reason: refused}), stacklevel=2)
         return self.linker.link(documents, self.options)
 
     def set_annotations(self, docs: Sequence[Doc], links: Iterable[Link]) -> None:
         remaining = iter(links := list(links))
         values = {id(link): self._values(link) for link in {id(link): link for link in links}.values()}
         for doc in docs:
-            for n, span in enumerate(self._spans(doc)):
-                if self._is_wanted(span):
-                    set_values(span, own := values[id(next(remaining))])
-                    span.kb_id_ = own["concept_id"] or NIL
-                    if self.spans_key is None:
-                        for token in span:
-                            token.ent_kb_id = span.kb_id
-                    else:
+            for n, span in enumerate(self.spans(doc)):
+                if self.is_wanted(span):
+                    self.write(span, values[id(next(remaining))])
+                    if self.spans_key is not None:
                         doc.spans[self.spans_key][n] = span
+
+    def write(self, span: Span, values: dict[str, Any]) -> None:
+        """Give a span its link. A group holds copies of its spans, so the caller puts it back there."""
+        set_values(self.prefix, span, values)
+        if self.kb_ents:
+            ranked = sorted(values["candidates"], key=lambda found: found["concept_id"] not in values["ids"])
+            pairs = [(found["concept_id"], found["score"]) for found in ranked[:MAX_KB_ENTS]]
+            span.doc.user_data[key(KB_ENTS, span)] = pairs if values["ids"] else []
+        if self.prefix == PREFIX:
+            span.kb_id_ = values["id"] or NIL
+            for token in span if self.spans_key is None else ():
+                token.ent_kb_id = span.kb_id
 
     def _values(self, link: Link) -> dict[str, Any]:
         concepts = [self.terminology[n] for n in link.concepts if link.score >= self.threshold_in_effect]
-        return {
-            "concept_id": concepts[0].id if concepts else None,
-            "concept_ids": [concept.id for concept in concepts],
-            "concept_name": concepts[0].name if concepts else None,
-            "concept_xrefs": list(dict.fromkeys(xref for concept in concepts for xref in concept.xrefs)),
-            "concept_score": link.score,
-            "concept_candidates": self.linker.explain(link, self.n_candidates),
-        }
+        return values_of(concepts, link.score, self.linker.explain(link, self.n_candidates))
 
-    def _spans(self, doc: Doc) -> list[Span]:
+    def spans(self, doc: Doc) -> list[Span]:
         return list(doc.ents if self.spans_key is None else doc.spans.get(self.spans_key, ()))
 
-    def _is_wanted(self, span: Span) -> bool:
+    def is_wanted(self, span: Span) -> bool:
         return self.only_labels is None or span.label_ in self.only_labels
 
     def _check_pipeline(self, docs: Sequence[Doc]) -> None:
-        """Warn, once, if no earlier component sets spans and the documents came without any."""
+        """Warn, once, if no spans will come, or if an earlier linker's answers would be overwritten."""
         if self._unchecked is None or not any(len(doc) for doc in docs):
             return
         nlp, self._unchecked = self._unchecked, None
         names = nlp.pipe_names
         before = names[: names.index(self.name)] if self.name in names else []
+        for name, other in nlp.pipeline[: len(before)]:
+            if isinstance(other, ConceptLinker) and self.overwrites(other):
+                advice = 'give one of them config={"prefix": NAME}, or its own labels or spans_key'
+                warnings.warn(f"{self.name} overwrites the links of {name}; {advice}", stacklevel=2)
         assigned = {attribute for name in before for attribute in nlp.get_pipe_meta(name).assigns}
         if self.spans_key is None:
             wanted = "doc.ents"
@@ -234,6 +276,10 @@ class ConceptLinker(StoredPipe):
         if not present:
             advice = f'add one, such as nlp.add_pipe("medlink_ruler", before="{self.name}")'
             warnings.warn(f"No component before {self.name} sets {wanted}; {advice}", stacklevel=2)
+
+    def overwrites(self, other: "ConceptLinker") -> bool:
+        apart = self.only_labels and other.only_labels and self.only_labels.isdisjoint(other.only_labels)
+        return (self.prefix, self.spans_key) == (other.prefix, other.spans_key) and not apart
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         return Scorer.score_links(examples, negative_labels=[NIL])
@@ -257,7 +303,19 @@ class ConceptLinker(StoredPipe):
     def __setstate__(self, state: tuple[str, dict[str, Any], bytes]) -> None:
         self.name, settings, data = state
         vars(self).update(settings)
+        self._register()
         self.from_bytes(data)
+
+
+def values_of(concepts: Sequence[Concept], score: float, candidates: list[dict[str, Any]]) -> dict[str, Any]:
+    return {
+        "id": concepts[0].id if concepts else None,
+        "ids": [concept.id for concept in concepts],
+        "name": concepts[0].name if concepts else None,
+        "xrefs": list(dict.fromkeys(xref for concept in concepts for xref in concept.xrefs)),
+        "score": score,
+        "candidates": candidates,
+    }
 
 
 def _document(doc: Doc, spans: list[Span]) -> Document:

@@ -47,6 +47,7 @@ HEADERS = {category: titles.split(", ") for category, titles in _TITLES.items()}
 BODY_SITE = "body_site"
 #: The category of a header that is not listed. It only ends the section before it.
 UNKNOWN = "unknown"
+FAMILY = "family_history"
 
 _OPENING = r"^[^\S\n]*(?:(?:[#*=_-]{1,6}|\d{1,2}[.)])[^\S\n]{0,4})?"
 _UNLISTED = re.compile(r"^[^\S\n]*([A-Z][A-Za-z/&-]{0,30}(?: [A-Za-z/&-]{1,30}){0,4}):(?!\S)", re.MULTILINE)
