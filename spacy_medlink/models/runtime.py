@@ -19,7 +19,7 @@ os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     verbosity, bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
@@ -35,7 +35,7 @@ def _quiet() -> Iterator[None]:
 def loading(name: str | Path) -> Iterator[None]:
     """Turn the many ways in which loading a model fails into one message."""
     try:
-        with _quiet():
+        with quiet():
             yield
     except Exception as error:
         reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
@@ -53,7 +53,7 @@ def load_pretrained(name: str | Path, **options: Any) -> tuple[Any, Any]:
         tokenizer = AutoTokenizer.from_pretrained(str(name), trust_remote_code=False)
         # On inputs as short as names, the fused attention kernels are the slower ones.
         model = AutoModel.from_pretrained(
-            str(name), trust_remote_code=False, attn_implementation="eager", **options
+            str(name), trust_remote_code=False, weights_only=True, attn_implementation="eager", **options
         )
     if "quantization_config" not in options:
         model = model.float().to(get_torch_default_device())

@@ -1,0 +1,1 @@
+"""A language model's second opinion on doubtful links (Kadusabe et al.). Knows no `Doc`."""

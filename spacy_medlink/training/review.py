@@ -1,0 +1,162 @@
+"""Learning the guardrails and the policy of `medlink_llm`."""
+
+import random
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+from spacy.language import Language
+from spacy.util import minibatch
+from tqdm import tqdm
+
+from ..corpus import Document, Mention
+from ..errors import Tally
+from ..evaluation.judging import Judged, Prediction
+from ..evaluation.review import Effect, Key, Trial
+from ..linking.entries import training_entries
+from ..linking.knowledge import Hidden
+from ..linking.linker import Linker
+from ..pipelines import pipes_of
+from ..pipes.llm import LinkReviewer
+from ..review.answers import CONFIDENCES, Guardrails
+from ..review.policy import Lesson, learn_policy
+from ..review.questions import N_CANDIDATES, Question, rooms
+from ..review.reviewer import Outcome, failures
+from ..running import annotate
+
+PAPER = Guardrails()
+#: The tightest first, since the first of equals wins.
+_SCORES, _GAPS = (0.3, 0.5, 0.7, 0.9, PAPER.max_score), (PAPER.max_gap, 0.05, 0.1, 0.2, 0.4, 1.0)
+
+
+class Setup(NamedTuple):
+    name: str
+    #: None if no guardrails helped on the training data.
+    guardrails: Guardrails | None
+    policy: str
+    #: On the held-out documents.
+    effect: Effect
+
+
+def _indexed_as(linker: Linker, documents: Sequence[Document]) -> list[frozenset[int]]:
+    """For each document, the numbers of the linker's training documents that are copies of it."""
+    kb, owners = linker.knowledge, defaultdict(set)
+    for entry in (kb.entries[n] for n in (kb.documents >= 0).nonzero()[0]):
+        owners[entry.text, entry.left, entry.right].add(entry.document)
+    votes = (
+        Counter(
+            n
+            for e in training_entries([document], linker.rewriter)
+            for n in owners.get((e.text, e.left, e.right), ())
+        )
+        for document in documents
+    )
+    return [frozenset(n for n, count in own.items() if count == max(own.values())) for own in votes]
+
+
+def _trial(
+    nlp: Language,
+    pipe: LinkReviewer,
+    documents: Sequence[Document],
+    hidden: Sequence[Hidden],
+    gold_spans: bool,
+) -> Trial:
+    """The documents, linked as if the index did not hold them."""
+    own, unlinked = pipe.linker, documents
+    if not gold_spans:
+        (name,) = (name for name, other in nlp.pipeline if other is own)
+        with nlp.select_pipes(disable=list(pipes_of(nlp, LinkReviewer))):
+            unlinked = [
+                replace(
+                    d,
+                    mentions=[
+                        Mention(e["start"], e["end"], e["label"]) for e in found if e["linker"] == name
+                    ],
+                )
+                for d, found in annotate(nlp, documents)
+            ]
+    links, terminology = iter(own.linker.link(unlinked, own.options, hidden)), own.terminology
+    corpus, questions = [], {}
+    for d, (document, found) in enumerate(zip(documents, unlinked, strict=True)):
+        room, predictions = rooms([(m.start, m.end) for m in found.mentions], len(document.text)), []
+        for n, (mention, link) in enumerate(zip(found.mentions, links, strict=False)):
+            ids = tuple(terminology[c].id for c in link.concepts if link.score >= own.threshold_in_effect)
+            predictions.append(Prediction(*(place := (mention.start, mention.end)), ids, link.score))
+            if len(ids) == 1:
+                questions[d, n] = Question.at(
+                    document.text, place, room[place], own.linker.explain(link, N_CANDIDATES)
+                )
+        corpus.append(Judged(document, predictions, terminology))
+    return Trial(corpus, {key: q for key, q in questions.items() if PAPER.reviews(q)}, gold_spans)
+
+
+def _lessons(trial: Trial) -> Iterator[Lesson]:
+    for (d, _), question in trial.questions.items():
+        judged, place = trial.corpus[d], (question.start, question.end)
+        near = [m for m in judged.document.mentions if m.start < question.end and question.start < m.end]
+        gold = [i for m in near if (m.start, m.end) == place for i in m.concept_ids]
+        right = (
+            n for n, found in enumerate(question.candidates) if judged.is_among(found["concept_id"], gold)
+        )
+        yield Lesson(question, next(right, None), any((m.start, m.end) == place for m in near), bool(near))
+
+
+def _fitted(trial: Trial, outcomes: dict[Key, Outcome]) -> Guardrails | None:
+    moves = (False,) if trial.gold_spans else (False, True)
+    choices = (
+        Guardrails(drop=drop, modify_span=move, confidence=confidence, max_score=score, max_gap=gap)
+        for drop, move, confidence, score, gap in product(
+            (False, True), moves, CONFIDENCES[::-1], _SCORES, _GAPS
+        )
+    )
+    effects = {choice: effect for choice in choices if (effect := trial.effect(choice, outcomes)).helps}
+    return max(effects, key=lambda choice: effects[choice].gain, default=None)
+
+
+def compare_setups(
+    nlp: Language,
+    pipe: LinkReviewer,
+    train: Sequence[Document],
+    dev: Sequence[Document],
+    gold_spans: bool,
+    limit: int,
+) -> list[Setup]:
+    """The paper's guardrails, then those learned from `limit` mentions, without and with a policy."""
+    linker = pipe.linker.linker
+    held_out = frozenset().union(*_indexed_as(linker, dev))
+    learning = _trial(
+        nlp, pipe, train, [Hidden(held_out | own) for own in _indexed_as(linker, train)], gold_spans
+    )
+    checking = _trial(nlp, pipe, dev, [Hidden(held_out)] * len(dev), gold_spans)
+    sample = random.Random(0).sample(sorted(learning.questions), min(limit, len(learning.questions)))
+    failed: Counter[str] = Counter()
+
+    def ask(trial: Trial, keys: Sequence[Key], policy: str) -> dict[Key, Outcome]:
+        system, outcomes = pipe.system_prompt(policy), []
+        with tqdm(total=len(keys), desc="Reviewing", unit=" mentions", delay=2, disable=None) as bar:
+            for part in minibatch(keys, 4 * pipe.reviewer.backend.concurrency):
+                outcomes += pipe.reviewer(system, [trial.questions[key] for key in part], linker.terminology)
+                bar.update(len(part))
+        failed.update(failures(outcomes))
+        return dict(zip(keys, outcomes, strict=True))
+
+    def checked(name: str, guardrails: Guardrails | None, policy: str) -> Setup:
+        keys = [
+            key for key, question in checking.questions.items() if guardrails and guardrails.reviews(question)
+        ]
+        return Setup(
+            name, guardrails, policy, checking.effect(guardrails or PAPER, ask(checking, keys, policy))
+        )
+
+    setups = [checked("the paper's guardrails", PAPER, "")]
+    policies = {"learned guardrails": ""}
+    if policy := learn_policy(list(_lessons(learning)), linker.terminology):
+        policies["learned, with a policy"] = policy
+    for name, policy in policies.items():
+        setups.append(checked(name, _fitted(learning, ask(learning, sample, policy)), policy))
+    if failed:
+        warnings.warn(Tally("Some requests got no review", failed), stacklevel=2)
+    return setups
