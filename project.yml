@@ -1,7 +1,7 @@
 title: "Train a medlink pipeline"
 description: >-
   Converts a corpus, learns a dictionary, trains a span tagger and a linker, joins them in
-  pipelines/DATASET and scores the result. See docs/workflow.md.
+  pipelines/DATASET and scores the result. See docs/workflow.md of spacy_medlink.
 
 vars:
   # hpo, ncbi, bc5cdr, tac, snomed, share, or any other name for your own data.
@@ -19,6 +19,8 @@ vars:
   ner_config: ""
   linker_config: ""
   gpu_id: -1
+  # "no" keeps the corpus's mentions and their context out of the pipeline.
+  corpus_text: "yes"
   # For `compare`.
   compare_config: "configs/presets/ji_bert.cfg"
   models: "sentence-transformers/all-MiniLM-L6-v2 cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -41,6 +43,7 @@ commands:
         --more-terminology "${vars.more_terminology}"
         --train "${vars.train}" --dev "${vars.dev}" --test "${vars.test}"
         --ner-config "${vars.ner_config}" --linker-config "${vars.linker_config}"
+        --corpus-text "${vars.corpus_text}"
     # Which files it reads depends on the data set, so it always runs. Later steps see whether any changed.
     no_skip: true
     deps: ["configs/ner.cfg", "configs/linker.cfg"]
@@ -86,7 +89,7 @@ commands:
     outputs: ["training/${vars.dataset}/linker"]
 
   - name: "assemble"
-    help: "Join the tagger, the ruler and the linker in pipelines/DATASET"
+    help: "Join the tagger, the ruler, the linker and negation in pipelines/DATASET"
     script:
       - >-
         python -m spacy_medlink.workflow assemble "corpus/${vars.dataset}" "training/${vars.dataset}/tagger/model-best"

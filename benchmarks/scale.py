@@ -55,7 +55,7 @@ def use(folder: Path, size: int) -> dict[str, float]:
     import spacy
 
     from spacy_medlink.corpus import Document, Mention
-    from spacy_medlink.pipelines import annotate
+    from spacy_medlink.running import annotate
 
     spacy.blank("en")
     loaded, rng = [], random.Random(1)

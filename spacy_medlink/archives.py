@@ -1,20 +1,23 @@
-"""Files as they are handed around: alone, in a folder, in a zip or gzipped."""
+"""Files as they are handed around: alone, in a folder, in a zip, gzipped or through a pipe."""
 
 import gzip
 import io
 import os
+import shutil
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
-from .errors import MedlinkError, bad_file
+from .errors import MedlinkError, Skip, bad_file, refuse, skipping
 
 #: Real releases unpack to 5 to 20 times their size, and bombs to 1,000 times and more.
 MAX_RATIO = 200
 #: What unpacks to less than this is never refused.
 HARMLESS_SIZE = 64 * 2**20
+PARQUET_START = b"PAR1\x15"
 
 
 def unpacked_limit(packed_size: int) -> int:
@@ -46,7 +49,48 @@ class Zipped:
         return f"{self.archive}/{self.member}"
 
 
-File = Path | Zipped
+class Spooled:
+    """What came through a pipe, in a file that has no name and is gone when the process ends."""
+
+    def __init__(self, stream: IO[bytes], name: str) -> None:
+        self.name, self._file = name, tempfile.TemporaryFile()  # noqa: SIM115
+        shutil.copyfileobj(stream, self._file)
+        self.packed_size = self._file.tell()
+        self._file.flush()
+
+    def open(self, mode: str) -> IO[bytes]:
+        return io.BufferedReader(_Cursor(self._file, self.packed_size))
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class _Cursor(io.RawIOBase):
+    """A position of its own in a file that several read."""
+
+    def __init__(self, file: Any, size: int) -> None:
+        self._file, self._size, self._position = file, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._file.seek(self._position)
+        self._position += (size := self._file.readinto(buffer))
+        return size
+
+
+File = Path | Zipped | Spooled
+
+
+def packed_size(file: File) -> int:
+    return file.stat().st_size if isinstance(file, Path) else file.packed_size
 
 
 def plain_name(file: File) -> str:
@@ -57,7 +101,7 @@ class _Gunzipped(io.RawIOBase):
     def __init__(self, file: File) -> None:
         self._file, self._packed = file, file.open("rb")
         self._stream = gzip.open(self._packed)  # noqa: SIM115
-        self._left = unpacked_limit(file.packed_size if isinstance(file, Zipped) else file.stat().st_size)
+        self._left = unpacked_limit(packed_size(file))
 
     def readable(self) -> bool:
         return True
@@ -109,15 +153,19 @@ def _is_hidden(parts: tuple[str, ...]) -> bool:
     return any(part.startswith((".", "__MACOSX", "~$")) for part in parts)
 
 
-def files_in(path: Path) -> list[File]:
+def files_in(path: Path, skip: Skip = refuse) -> list[File]:
     """A file itself, or all files in a folder or a zip, in order of name."""
     if not path.exists():
         raise bad_file(path, "no such file")
     inside = sorted(p for p in path.rglob("*") if p.is_file() and not _is_hidden(p.relative_to(path).parts))
-    try:
-        return [file for found in (inside if path.is_dir() else [path]) for file in _unzipped(found)]
-    except OSError as error:
-        raise bad_file(error.filename or path, f"cannot be read ({error.strerror})") from None
+    files: list[File] = []
+    for found in inside if path.is_dir() else [path]:
+        with skipping(skip if path.is_dir() else refuse):
+            try:
+                files += _unzipped(found)
+            except OSError as error:
+                raise bad_file(found, f"cannot be read ({error.strerror})") from None
+    return files
 
 
 def _unzipped(path: Path) -> Iterator[File]:

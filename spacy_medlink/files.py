@@ -1,23 +1,20 @@
-"""Reading text files however they were saved, and writing outputs whole or not at all."""
+"""Reading text files however they were saved."""
 
 import codecs
 import io
-import os
 import re
-import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO
 
-from .archives import File, open_binary
+from .archives import PARQUET_START, File, open_binary
 from .errors import bad_file
 
 _BLOCK = 2**20
 _HEAD_BYTES = 2**17
+NOT_UTF8 = "not UTF-8, though other lines are; save the file in one encoding"
 
 
 def _wide_encoding(start: bytes) -> str | None:
@@ -26,7 +23,7 @@ def _wide_encoding(start: bytes) -> str | None:
     return "utf-16-le" if [bool(byte) for byte in start[:4]] == [True, False, True, False] else None
 
 
-def _encoding(path: File) -> str:
+def _encoding(path: File, lenient: bool) -> str:
     """UTF-16 if the file starts like it, else UTF-8, or Windows-1252 if none of it is UTF-8."""
     with open_binary(path) as file:
         block, decoder = file.read(_BLOCK), codecs.getincrementaldecoder("utf-8")()
@@ -42,7 +39,7 @@ def _encoding(path: File) -> str:
     invalid_line, has_utf8 = None, False
     with open_binary(path) as file:
         for number, line in enumerate(file, 1):
-            if b"\0" in line:
+            if b"\0" in line and not lenient:
                 raise bad_file(path, "binary data, where a text file was expected", number)
             if not line.isascii():
                 try:
@@ -50,9 +47,9 @@ def _encoding(path: File) -> str:
                     has_utf8 = True
                 except UnicodeDecodeError:
                     invalid_line = invalid_line or number
-    if has_utf8:
-        raise bad_file(path, "not UTF-8, though other lines are; save the file in one encoding", invalid_line)
-    return "cp1252"
+    if has_utf8 and not lenient:
+        raise bad_file(path, NOT_UTF8, invalid_line)
+    return "utf-8-sig" if has_utf8 or not invalid_line else "cp1252"
 
 
 @contextmanager
@@ -71,11 +68,16 @@ def reading(path: File) -> Iterator[None]:
 
 
 @contextmanager
-def open_text(path: File, newline: str | None) -> Iterator[IO[str]]:
+def open_text(path: File, newline: str | None, lenient: bool = False) -> Iterator[IO[str]]:
+    """If `lenient`, a bad byte spoils only its own line, where the caller finds it with `is_undecoded`."""
     with reading(path):
-        encoding = _encoding(path)
-        with io.TextIOWrapper(open_binary(path), encoding=encoding, newline=newline) as file:
+        encoding, errors = _encoding(path, lenient), "surrogateescape" if lenient else "strict"
+        with io.TextIOWrapper(open_binary(path), encoding, errors, newline) as file:
             yield file
+
+
+def is_undecoded(text: str) -> bool:
+    return not text.isascii() and re.search("[\ud800-\udfff]", text) is not None
 
 
 def read_text(path: File) -> str:
@@ -100,38 +102,6 @@ def head(path: File) -> list[str]:
     text = start.decode(_wide_encoding(start) or "utf-8-sig", errors="replace")
     # A stray NUL must not hide a text file: reading it will name the line.
     is_binary = "\0" in text and len(re.findall("[\0-\x08\x0e-\x1a]", text)) > 1 + len(text) // 100
+    is_binary |= start.startswith(PARQUET_START)
     lines = [] if is_binary else re.split(r"\r\n?|\n", text)
     return [line for line in lines if line.strip()][:100]
-
-
-def check_writable(target: Path) -> None:
-    """Refuse, before a long job, an output that could not be written after it."""
-    folder = next(parent for parent in target.resolve().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise bad_file(target, f"cannot be written, since {folder} is not a writable folder")
-
-
-@contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """A path to write a file or folder to, which replaces `target` only if the block succeeds."""
-    target = target.resolve()
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix=f".{target.name}.", dir=target.parent))
-    except OSError as error:
-        raise bad_file(target, f"cannot be written ({error.strerror})") from None
-    try:
-        draft = scratch / "new"
-        yield draft
-        if target.exists() and target.is_dir() != draft.is_dir():
-            raise bad_file(target, "is a folder" if target.is_dir() else "is a file")
-        if target.is_dir():
-            target.rename(scratch / "old")
-        draft.replace(target)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with staged(path) as draft:
-        draft.write_text(text, encoding="utf-8")

@@ -1,33 +1,39 @@
-"""Assembling, saving, loading and running whole pipelines."""
+"""Assembling, saving and loading whole pipelines."""
 
+import importlib
 import re
-from collections.abc import Iterable, Iterator
-from itertools import pairwise, tee
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, cast
+from typing import TypeVar, cast
 
 import spacy
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.strings import StringStore
 
 from .about import __version__
-from .corpus import Document
+from .corpus.document import MAX_LENGTH
 from .errors import MedlinkError, bad_file
-from .files import check_writable, staged
 from .linking.linker import Linker
-from .pipes.extensions import fragments_key
+from .linking.storage import NOTICE, NOTICE_FILE
 from .pipes.linker import ConceptLinker
 from .pipes.ruler import DictionaryRuler
+from .staging import check_writable, staged
 from .text.dictionary import Dictionary
 from .text.terms import Term
 
-#: A linked span as `medlink annotate` writes it, and its `candidates`.
-Entity = dict[str, Any]
-_GOLD_KEY = "medlink_gold"
+Pipe = TypeVar("Pipe")
+#: In `nlp.meta`: whether a component holds pieces of the corpus that it was made from.
+HAS_CORPUS_TEXT = "has_corpus_text"
+#: Factories that spaCy knows only after an import.
+_UNREGISTERED = {
+    "negex": "negspacy.negation",
+    "medspacy_": "medspacy",
+    "abbreviation_detector": "scispacy.abbreviation",
+}
 
 
 def new_pipeline(terms: Iterable[Term] | None = None, linker: Linker | None = None) -> Language:
-    """An English pipeline with a ruler of these terms and this linker, each if given."""
+    """An English pipeline with a ruler of these terms, and this linker and negation, each if given."""
     nlp = spacy.blank("en")
     nlp.meta.update(name="medlink", requirements=[f"spacy-medlink>={__version__}"])
     if terms is not None:
@@ -35,6 +41,7 @@ def new_pipeline(terms: Iterable[Term] | None = None, linker: Linker | None = No
     if linker is not None:
         config = {"terminology": linker.terminology.name, "encoder": linker.settings.encoder.model}
         cast(ConceptLinker, nlp.add_pipe("medlink", config=config)).linker = linker
+        nlp.add_pipe("medlink_negation")
     return nlp
 
 
@@ -50,81 +57,52 @@ def check_replaceable(path: Path) -> None:
         )
 
 
-def save_pipeline(nlp: Language, path: Path) -> None:
+def save_pipeline(nlp: Language, path: Path, strings: Iterable[str] | None = None) -> None:
+    """If it holds text of a corpus, a file in it and a line on the terminal say so.
+
+    spaCy's vocabulary remembers every word that it has seen. `strings` are saved in its place.
+    """
     check_replaceable(path)
     with staged(path) as draft:
         nlp.to_disk(draft)
+        if strings is not None:
+            StringStore(sorted(strings)).to_disk(draft / "vocab" / "strings.json")
+        if has_text := nlp.meta.get(HAS_CORPUS_TEXT) or any(draft.glob(f"*/{NOTICE_FILE}")):
+            (draft / NOTICE_FILE).write_text(NOTICE, encoding="utf-8")
+    if has_text:
+        print(f"{path} holds training mentions and their context, which may be patient data.")
 
 
-def load_pipeline(name: str | Path) -> Language:
-    if not (Path(name) / "config.cfg").is_file() and not spacy.util.is_package(str(name)):
+def load_pipeline(name: str | Path, code: Iterable[Path] = ()) -> Language:
+    """`code` are the user's own Python files, which register components."""
+    is_folder = (Path(name) / "config.cfg").is_file()
+    if not is_folder and not spacy.util.is_package(str(name)):
         raise bad_file(name, "not a pipeline; expected a folder with a config.cfg, as `medlink build` makes")
     try:
-        return spacy.load(name)
+        for file in code:
+            spacy.util.import_file(file.stem, file)
+        config = (Path(name) / "config.cfg").read_text("utf-8") if is_folder else ""
+        for factory, module in _UNREGISTERED.items():
+            if re.search(f'(?m)^factory = "{factory}', config):
+                importlib.import_module(module)
+        nlp = spacy.load(Path(name) if is_folder else name)
     except MedlinkError:
         raise
     except Exception as error:
         reason = next(filter(str.strip, str(error).splitlines()), type(error).__name__)
+        if reason.startswith("[E002]"):
+            reason = f"{reason.partition(' for language')[0]}; name the file that defines it with --code"
         raise bad_file(name, f"the pipeline is damaged or cannot be loaded here ({reason})") from None
+    nlp.max_length = MAX_LENGTH
+    return nlp
+
+
+def pipes_of(nlp: Language, kind: type[Pipe]) -> dict[str, Pipe]:
+    return {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, kind)}
 
 
 def linker_of(nlp: Language) -> ConceptLinker:
-    for _, pipe in nlp.pipeline:
-        if isinstance(pipe, ConceptLinker):
-            return pipe
+    """The first one."""
+    for pipe in pipes_of(nlp, ConceptLinker).values():
+        return pipe
     raise bad_file(nlp.path or "pipeline", "has no medlink component")
-
-
-def annotate(
-    nlp: Language, documents: Iterable[Document], gold_spans: bool = False, n_process: int = 1
-) -> Iterator[tuple[Document, list[Entity]]]:
-    """Each document with its linked spans: those that the pipeline finds, or with `gold_spans` its own."""
-    pipe = linker_of(nlp)
-    own_key = pipe.spans_key
-    key = _GOLD_KEY if gold_spans else own_key
-    originals, copies = tee(_within_limit(document, nlp.max_length) for document in documents)
-    inputs = (_with_gold_spans(nlp, document) if gold_spans else document.text for document in copies)
-    disabled = [name for name in nlp.pipe_names if gold_spans and name != pipe.name]
-    pipe.spans_key = key
-    try:
-        docs = nlp.pipe(inputs, batch_size=64, disable=disabled, n_process=n_process)
-        for doc, document in zip(docs, originals, strict=True):
-            spans = doc.ents if key is None else doc.spans.get(key, ())
-            yield document, [_entity(span, document.text) for span in spans]
-    finally:
-        pipe.spans_key = own_key
-
-
-def _within_limit(document: Document, limit: int) -> Document:
-    if len(document.text) > limit:
-        size = f"{len(document.text):,} characters; the limit is {limit:,}"
-        raise MedlinkError(f"document {document.id} has {size}")
-    return document
-
-
-def _with_gold_spans(nlp: Language, document: Document) -> Doc:
-    """A Doc whose tokens break wherever a mention starts or ends. The mentions' ids stay behind."""
-    cuts = {0, len(document.text), *(offset for m in document.mentions for offset in (m.start, m.end))}
-    cuts |= {offset for space in re.finditer(r"\s+", document.text) for offset in space.span()}
-    token_at = {offset: n for n, offset in enumerate(sorted(cuts))}
-    words = [document.text[start:end] for start, end in pairwise(token_at)]
-    doc = Doc(nlp.vocab, words, [False] * len(words))
-    doc.spans[_GOLD_KEY] = [Span(doc, token_at[m.start], token_at[m.end], m.label) for m in document.mentions]
-    doc.user_data.update(
-        {fragments_key(m.start, m.end): m.fragments for m in document.mentions if m.fragments}
-    )
-    return doc
-
-
-def _entity(span: Span, text: str) -> Entity:
-    return {
-        "start": span.start_char,
-        "end": span.end_char,
-        "text": text[span.start_char : span.end_char],
-        "label": span.label_,
-        "concept_id": span._.concept_id,
-        "concept_ids": span._.concept_ids,
-        "concept_name": span._.concept_name,
-        "score": span._.concept_score,
-        "candidates": span._.concept_candidates,
-    } | ({"xrefs": span._.concept_xrefs} if span._.concept_xrefs else {})

@@ -4,31 +4,23 @@ import hashlib
 import tarfile
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import tee
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from spacy.language import Language
-from spacy.util import minibatch
 
 from .corpus import Document
+from .corpus.links import as_record
 from .errors import MedlinkError
+from .export.tables import COLUMNS
 from .optional import require
-from .pipelines import annotate, linker_of, load_pipeline
+from .pipelines import linker_of, load_pipeline
+from .running import attempt
 
-_COLUMNS = {
-    "start": "int",
-    "end": "int",
-    "text": "string",
-    "label": "string",
-    "concept_id": "string",
-    "concept_ids": "array<string>",
-    "concept_name": "string",
-    "score": "double",
-    "error": "string",
-}
-_BATCH = 64
+_COLUMNS = COLUMNS | {"error": "string"}
 #: The archives that Spark has been given. It reads them again for each new executor.
 _shipped: dict[tuple[str, str], TemporaryDirectory] = {}
 
@@ -78,22 +70,10 @@ def _loaded(name: str) -> Language:
 
 def _links(rows: Iterable[Any], name: str, cores: int) -> Iterator[tuple]:
     torch.set_num_threads(cores)
-    for batch in minibatch(rows, _BATCH):
-        yield from _batch_links(_loaded(name), batch)
-
-
-def _batch_links(nlp: Language, batch: list[Any]) -> Iterator[tuple]:
-    try:
-        if any(text is None for _, text in batch):
-            raise MedlinkError("the note has no text")
-        found = list(annotate(nlp, [Document(str(key), text) for key, text in batch]))
-    except Exception as error:
-        if len(batch) > 1:
-            yield from (row for note in batch for row in _batch_links(nlp, [note]))
+    notes, copies = tee(rows)
+    documents = (Document(str(key), text or "") for key, text in copies)
+    for (key, text), (document, result) in zip(notes, attempt(_loaded(name), documents), strict=True):
+        if text is None or isinstance(result, MedlinkError):
+            yield key, *[None] * len(COLUMNS), "the note has no text" if text is None else str(result)
         else:
-            # Another library's message may quote the note.
-            reason = str(error) if isinstance(error, MedlinkError) else type(error).__name__
-            yield batch[0][0], *[None] * (len(_COLUMNS) - 1), reason
-        return
-    for (key, _), (_, entities) in zip(batch, found, strict=True):
-        yield from ((key, *map(entity.get, _COLUMNS)) for entity in entities)
+            yield from ((key, *map(as_record(document, entity).get, _COLUMNS)) for entity in result)

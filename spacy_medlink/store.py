@@ -15,7 +15,7 @@ import srsly
 from filelock import FileLock
 
 from .errors import MedlinkError, bad_file
-from .files import staged
+from .staging import staged
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -31,6 +31,16 @@ def _checksum(path: Path) -> int:
 
 def _files(folder: Path) -> dict[str, Path]:
     return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+
+
+def folder_checksum(folder: Path) -> str:
+    """Of all files that are not hidden. A sealed folder's manifest stands for its files."""
+    files, digest = _files(folder), hashlib.sha256()
+    sealed = tuple(name.removesuffix(MANIFEST) for name in files if name.endswith(f"/{MANIFEST}"))
+    for name, path in files.items():
+        if not path.name.startswith(".") and (path.name == MANIFEST or not name.startswith(sealed)):
+            digest.update(repr((name, _checksum(path))).encode())
+    return digest.hexdigest()
 
 
 def write_json(path: Path, data: Any) -> None:

@@ -1,17 +1,18 @@
-"""Tables as people save them: CSV with any separator, or xlsx; under a title; with columns in any order."""
+"""Tables as people save them: CSV with any separator, xlsx or Parquet; under a title; in any order."""
 
 import csv
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from operator import itemgetter
 from typing import Any
 
-from .archives import File, is_workbook
-from .errors import MedlinkError, bad_file
+from .archives import PARQUET_START, File, first_bytes, is_workbook, packed_size, too_large, unpacked_limit
+from .errors import MedlinkError, Skip, bad_file, refuse
 from .files import head, open_text, reading
+from .optional import require
 
 SEPARATORS = "\t,;|"
 #: How many rows may stand above the header.
@@ -63,9 +64,54 @@ def sheet_rows(file: File) -> Iterator[Iterator[Row]]:
         yield from map(rows, workbook.worksheets)
 
 
-def text_rows(file: File, separator: str, quoted: bool = True, header: str | None = None) -> Iterator[Row]:
+def is_parquet(file: File) -> bool:
+    return first_bytes(file, 5) == PARQUET_START
+
+
+@contextmanager
+def _parquet(file: File) -> Iterator[Any]:
+    parquet = require("pyarrow.parquet", extra="parquet")
+    with file.open("rb") as stream:
+        try:
+            table = parquet.ParquetFile(stream, buffer_size=2**20)
+            groups = map(table.metadata.row_group, range(table.num_row_groups))
+            if sum(group.total_byte_size for group in groups) > unpacked_limit(packed_size(file)):
+                raise too_large(file)
+            yield table
+        except MedlinkError:
+            raise
+        except Exception as error:
+            raise bad_file(file, f"a damaged Parquet file ({type(error).__name__})") from None
+
+
+def _parquet_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        # pandas makes floats of a column of numbers that has gaps.
+        return str(int(value)) if abs(value) < 1e15 else f"{value:.2E}"
+    if isinstance(value, list):
+        return "|".join(map(_parquet_text, value))
+    return (
+        value.decode(errors="surrogateescape")
+        if isinstance(value, bytes)
+        else ""
+        if value is None
+        else str(value)
+    )
+
+
+def _parquet_rows(file: File, headings: list[str], wanted: Collection[int]) -> Iterator[Row]:
+    """Only the `wanted` columns are read."""
+    with _parquet(file) as table:
+        batches = table.iter_batches(64, columns=[headings[n] for n in wanted], use_threads=False)
+        for number, record in enumerate((record for batch in batches for record in batch.to_pylist()), 1):
+            yield number, [_parquet_text(record.get(heading)) for heading in headings]
+
+
+def text_rows(
+    file: File, separator: str, quoted: bool = True, header: str | None = None, skip: Skip | None = None
+) -> Iterator[Row]:
     """Each row with the line on which it starts; with `header`, only those below that line."""
-    with open_text(file, newline="") as stream:
+    with open_text(file, newline="", lenient=skip is not None) as stream:
         above = 0
         for above, line in enumerate(stream if header else (), 1):  # noqa: B007
             if re.sub(r"[^!-~]", "", line) == re.sub(r"[^!-~]", "", header or ""):
@@ -75,13 +121,19 @@ def text_rows(file: File, separator: str, quoted: bool = True, header: str | Non
             return
         reader = csv.reader(stream, delimiter=separator, strict=True, skipinitialspace=True)
         start = above + 1
-        try:
-            for cells in reader:
-                yield start, cells
-                start = above + reader.line_num + 1
-        except csv.Error:
-            cause = 'a quoted cell is not closed, or has a quote inside that is not doubled ("")'
-            raise bad_file(file, cause, start) from None
+        while True:
+            try:
+                for cells in reader:
+                    yield start, cells
+                    start = above + reader.line_num + 1
+                return
+            except csv.Error:
+                cause = 'a quoted cell is not closed, or has a quote inside that is not doubled ("")'
+                last = above + reader.line_num
+                (skip or refuse)(
+                    bad_file(file, cause + f"; it takes in all up to line {last}" * (last > start), start)
+                )
+                start = last + 1
 
 
 def has_valid_quotes(rows: Iterator[Row]) -> bool:
@@ -91,11 +143,15 @@ def has_valid_quotes(rows: Iterator[Row]) -> bool:
         return False
 
 
+def plain_heading(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell[:80]).lower()
+
+
 def _places(
     cells: Sequence[str], columns: Columns, required: Sequence[str], without: str = ""
 ) -> dict[str, int] | None:
     """Where each column is, if the required ones are there and none matches `without`."""
-    headings = [re.sub(r"[\W_]", "", cell[:80]).lower() for cell in cells]
+    headings = list(map(plain_heading, cells))
     places: dict[str, int] = {}
     if any(re.fullmatch(pattern, heading) for pattern in without.split() for heading in headings):
         return None
@@ -120,13 +176,20 @@ class Table:
     separator: str = ""
     header: str = ""
 
-    def _parts(self, quoted: bool) -> Iterator[tuple[list[str], Iterator[Row]]]:
+    def has(self, column: str) -> bool:
+        return column in (_places(self.headings, self.columns, self.required) or {})
+
+    def _parts(self, quoted: bool, skip: Skip | None) -> Iterator[tuple[list[str], Iterator[Row]]]:
         if self.separator == "\t" and quoted:
             # Most programs write tab-separated files without quoting, and with bare quotes in their cells.
-            quoted = has_valid_quotes(text_rows(self.file, "\t", header=self.header))
+            quoted = has_valid_quotes(text_rows(self.file, "\t", header=self.header, skip=skip and refuse))
         if self.separator:
             quoted = quoted or self.separator != "\t" or '"' in self.header
-            yield self.headings, text_rows(self.file, self.separator, quoted, self.header)
+            yield self.headings, text_rows(self.file, self.separator, quoted, self.header, skip)
+            return
+        if is_parquet(self.file):
+            places = _places(self.headings, self.columns, self.required) or {}
+            yield self.headings, _parquet_rows(self.file, self.headings, places.values())
             return
         for rows in sheet_rows(self.file):
             top = (cells for _, cells in islice(rows, HEADER_DEPTH))
@@ -135,12 +198,13 @@ class Table:
             ):
                 yield headings, rows
 
-    def rows(self, quoted: bool = True) -> Iterator[tuple[int, tuple[str, ...]]]:
+    def rows(self, quoted: bool = True, skip: Skip | None = None) -> Iterator[tuple[int, tuple[str, ...]]]:
         """Each row's line, and its cells in the order of `columns`; "" where there is no such column.
 
         `quoted` is False for a format whose tab-separated files are known to have no quoting.
+        With `skip`, a row must reach to the required columns, and its encoding is the caller's to check.
         """
-        for headings, rows in self._parts(quoted):
+        for headings, rows in self._parts(quoted, skip):
             places, width = _places(headings, self.columns, self.required) or {}, len(headings)
             pick, first = itemgetter(*(places.get(name, -1) for name in self.columns)), min(places.values())
             for line, cells in rows:
@@ -149,7 +213,17 @@ class Table:
                         continue
                     if self.separator and any(map(str.strip, cells[width:])):
                         cause = f"more cells than columns; a cell with {self.separator!r} needs quotes"
-                        raise bad_file(self.file, cause, line)
+                        (skip or refuse)(bad_file(self.file, cause, line))
+                        continue
+                    if self.separator and skip and any(places[name] >= len(cells) for name in self.required):
+                        skip(
+                            bad_file(
+                                self.file,
+                                "fewer cells than columns; a cell with a line break needs quotes",
+                                line,
+                            )
+                        )
+                        continue
                     cells = [*cells, *[""] * width][:width]
                 # Files that were joined repeat their header.
                 if cells[first].lstrip("\ufeff") != headings[first] or cells[-1] != headings[-1]:
@@ -161,10 +235,19 @@ def find_table(
     file: File, columns: Columns, required: Sequence[str], start: list[str] | None = None, without: str = ""
 ) -> Table | None:
     """The file as a table, if it has a header with the required columns. `start` is its `head`, if known."""
+    with reading(file):
+        if not start and is_parquet(file):
+            with _parquet(file) as table:
+                names = table.schema_arrow.names
+            return (
+                Table(file, columns, required, without, names)
+                if _places(names, columns, required, without)
+                else None
+            )
     lines = head(file) if start is None else start
     for line in lines:
         for separator in SEPARATORS if len(line) < 5000 else ():
-            if line.count(separator) >= max(len(required) - 1, 1):
+            if line.count(separator) >= len(required) - 1:
                 cells = next(csv.reader([line.replace("\0", "")], delimiter=separator, skipinitialspace=True))
                 if _places(cells, columns, required, without):
                     return Table(file, columns, required, without, cells, separator, line)

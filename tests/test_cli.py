@@ -1,6 +1,6 @@
 import pytest
 import spacy
-from helpers import DATA, NOTES, TERMS, ids, medlink, read_records, write_records
+from helpers import DATA, NOTES, ROOT, TERMS, ids, medlink, read_records, write_records
 
 
 def test_annotate_several_inputs_in_order(built, tmp_path):
@@ -19,6 +19,12 @@ def test_annotate_several_inputs_in_order(built, tmp_path):
         "concept_ids": ["T:02"],
         "concept_name": "Seizure",
         "score": pytest.approx(0.9, abs=0.1),
+        "negated": False,
+        "family": None,
+        "modifiers": [],
+        "section": None,
+        "xrefs": [],
+        "linker": "medlink",
     }
 
 
@@ -33,16 +39,6 @@ def test_gold_spans_keep_their_offsets_and_hide_their_ids(built, tmp_path, n_pro
     (record,) = read_records(tmp_path / "out")
     assert [(e["start"], e["end"]) for e in record["entities"]] == places
     assert [e["concept_id"] for e in record["entities"]] == ["T:19", "T:18", "T:17"]
-
-
-def test_a_bad_line_leaves_the_earlier_output_whole(built, tmp_path, capsys):
-    (tmp_path / "in.jsonl").write_text('{"text": "fits"}\n' * 200 + "{secret\n")
-    (tmp_path / "out").write_text("earlier")
-    medlink("annotate", built, tmp_path / "in.jsonl", "-o", tmp_path / "out", status=1)
-    (message,) = capsys.readouterr().err.splitlines()
-    assert "in.jsonl, line 201: not valid JSON" in message
-    assert {path.name for path in tmp_path.iterdir()} == {"in.jsonl", "out"}
-    assert (tmp_path / "out").read_text() == "earlier"
 
 
 @pytest.mark.parametrize(
@@ -83,12 +79,6 @@ def test_outputs_never_replace_the_users_files(built, tmp_path):
     assert note.read_text() == "fits"
 
 
-def test_a_document_past_the_limit(built, tmp_path, capsys):
-    (tmp_path / "big.txt").write_text("a " * 500_001)
-    medlink("annotate", built, tmp_path / "big.txt", "-o", tmp_path / "out", status=1)
-    assert "document big has 1,000,002 characters" in capsys.readouterr().err
-
-
 def test_build_leaves_out_the_labels_of_another_terminology(tmp_path, tiny_model, capsys):
     (tmp_path / "notes").write_text(
         "1|t|aspirin fits\n1\t0\t7\taspirin\tDrug\tX:1\n1\t8\t12\tfits\tSign\tT:92\n"
@@ -97,3 +87,14 @@ def test_build_leaves_out_the_labels_of_another_terminology(tmp_path, tiny_model
     medlink("build", TERMS, "--train", tmp_path / "notes", "-o", tmp_path / "out", "--set", model)
     assert "1 annotation: left out, since the ids of Drug are not in" in capsys.readouterr().err
     assert ids(spacy.load(tmp_path / "out")("aspirin for fits").ents) == ["T:02"]
+
+
+def test_init_writes_the_project_and_keeps_the_users_changes(tmp_path, capsys):
+    medlink("init", tmp_path)
+    medlink("init", tmp_path)
+    for name in ("project.yml", "configs/presets/ji_bert.cfg", "data/templates.txt"):
+        assert (tmp_path / name).read_bytes() == (ROOT / name).read_bytes()
+    (tmp_path / "configs" / "ner.cfg").write_text("mine")
+    medlink("init", tmp_path, status=1)
+    assert "ner.cfg: is there already" in capsys.readouterr().err
+    assert (tmp_path / "configs" / "ner.cfg").read_text() == "mine"

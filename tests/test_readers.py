@@ -83,7 +83,7 @@ def test_jsonl_round_trip(tmp_path):
 
 def test_jsonl_takes_one_id_and_numbers(tmp_path):
     record = {"id": 7, "text": "fits", "entities": [{"start": 0, "end": 4, "concept_id": 91175000}]}
-    (document,) = read_documents(write_records(tmp_path / "a.jsonl", record))
+    (document,) = read_documents(write_records(tmp_path / "a.jsonl", record), annotated=True)
     assert (document.id, document.mentions) == ("7", [Mention(0, 4, "Concept", ("91175000",))])
 
 

@@ -33,7 +33,7 @@ def session(tmp_path_factory):
 def test_two_executors_give_what_one_process_gives(session, trained, tmp_path):
     pipeline = shutil.copytree(trained, tmp_path / "pipeline")
     texts = dict(enumerate(note.text for note in read_annotated([NOTES])))
-    bad = {100: None, 101: "patient " * 200_000}
+    bad = {100: None, 101: "patient " * 300_000}
     notes = session.createDataFrame([*texts.items(), *bad.items()], "note_id long, body string").repartition(
         6
     )

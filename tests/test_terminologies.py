@@ -88,7 +88,10 @@ def test_what_a_release_lacks_is_named(release, tmp_path):
 def test_omop_alone_and_beside_snomed(release, tmp_path):
     athena = snomed.write_athena(tmp_path / "athena")
     assert ids(athena) == {"1", "4"}
-    assert (concept(athena, "4").name, concept(athena, "4").xrefs) == ("NA", ("RXNORM:007",))
+    assert (concept(athena, "4").name, concept(athena, "4").xrefs) == (
+        "NA",
+        ("RXNORM:007", "OMOP_STANDARD:4"),
+    )
     assert (concept(athena, "5").names, concept(athena, "5").parents) == (("Seizure", "Ictus"), ())
     assert ids(athena, vocabularies=["ICD10CM"]) == {"3"}
     both = [release, athena]

@@ -17,7 +17,14 @@ from spacy_medlink.workflow.download import download
 
 def test_the_workflow_on_a_users_own_data(project, trained):
     nlp = spacy.load(trained)
-    assert nlp.pipe_names == ["medlink_sections", "medlink_ruler", "medlink_ner", "medlink_merge", "medlink"]
+    assert nlp.pipe_names == [
+        "medlink_sections",
+        "medlink_ruler",
+        "medlink_ner",
+        "medlink_merge",
+        "medlink",
+        "medlink_negation",
+    ]
     assert ids(nlp("The child has seizures.").ents) == ["T:02"]
     scores = json.loads((project.folder / "metrics" / "mine" / "scores.json").read_text())
     assert scores["end_to_end"]["span_f1"] > 90

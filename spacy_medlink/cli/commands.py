@@ -1,22 +1,22 @@
-"""What each `medlink` command does with its arguments."""
+"""What the `medlink` commands that make, score and look into pipelines do with their arguments."""
 
 import json
 import warnings
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import spacy
-from tqdm import tqdm
 
 from .. import pipelines
-from ..corpus import Document, Mention, jsonl, read_annotated, read_documents, spreadsheet
+from ..corpus import Document, Mention, read_annotated
 from ..errors import MedlinkError, bad_file
 from ..evaluation import report, run
-from ..files import check_writable, write_text
 from ..linking.linker import Linker
 from ..linking.rewriting import WordList
+from ..running import annotate
+from ..staging import check_writable, write_text
 from ..store import default_cache
 from ..terminology import read_sources, read_terminology
 from ..training.linker import build_linker, train_linker
@@ -25,6 +25,11 @@ from ..training.resolution import adjustment_summary, resolve
 from ..training.settings import Config, read_config
 from ..training.sources import Sources, read_corpus, read_synonyms, ruler_terms
 from . import inspection
+
+
+def _config(arguments: Namespace) -> Config:
+    hidden = ["retrieval.training_mentions=false"] * arguments.no_corpus_text
+    return read_config(arguments.config, [*arguments.set, *hidden])
 
 
 def _sources(arguments: Namespace, config: Config) -> Sources:
@@ -41,22 +46,21 @@ def _sources(arguments: Namespace, config: Config) -> Sources:
 
 
 def _save(linker: Linker, sources: Sources, arguments: Namespace, **meta: Any) -> None:
-    nlp = pipelines.new_pipeline(ruler_terms(sources, arguments.names), linker)
-    nlp.meta.update(meta)
+    keep_text = not arguments.no_corpus_text
+    nlp = pipelines.new_pipeline(ruler_terms(sources, arguments.names, keep_text=keep_text), linker)
+    nlp.meta.update(meta | {pipelines.HAS_CORPUS_TEXT: keep_text and bool(sources.train)})
     pipelines.save_pipeline(nlp, arguments.output)
     print(f"Saved {arguments.output}: {len(linker.terminology):,} concepts of {linker.terminology.name}.")
-    if sources.train:
-        print("It holds the training mentions and their sentences: keep it as you keep the corpus.")
 
 
 def build(arguments: Namespace) -> None:
-    config = read_config(arguments.config, arguments.set)
+    config = _config(arguments)
     sources = _sources(arguments, config)
     _save(build_linker(config, sources, default_cache()), sources, arguments)
 
 
 def train(arguments: Namespace) -> None:
-    config = read_config(arguments.config, arguments.set)
+    config = _config(arguments)
     sources = _sources(arguments, config)
     if arguments.gpu_id >= 0 and not spacy.prefer_gpu(arguments.gpu_id):
         raise MedlinkError(f"--gpu-id {arguments.gpu_id}: spaCy finds no GPU; is cupy installed?")
@@ -82,27 +86,10 @@ def _check_outputs(outputs: Iterable[Path | None], inputs: list[Path]) -> None:
             raise bad_file(output, "is also an input; name another output")
 
 
-def annotate(arguments: Namespace) -> None:
-    _check_outputs([arguments.output], arguments.inputs)
-    readers = [read_documents(path, annotated=arguments.gold_spans) for path in arguments.inputs]
-    nlp = pipelines.load_pipeline(arguments.pipeline)
-    documents = (document for reader in readers for document in reader)
-
-    def records() -> Iterator[dict[str, Any]]:
-        results = pipelines.annotate(nlp, documents, arguments.gold_spans, arguments.n_process)
-        for document, entities in tqdm(results, unit=" documents", delay=2, disable=None):
-            for entity in entities:
-                del entity["candidates"]
-            yield {"id": document.id, "entities": entities}
-
-    write = {"jsonl": jsonl.write_records, "snomed": spreadsheet.write_submission}[arguments.format]
-    write(records(), arguments.output)
-
-
 def evaluate(arguments: Namespace) -> None:
     _check_outputs([arguments.output, arguments.report], arguments.corpora)
     documents = read_annotated(arguments.corpora)
-    nlp = pipelines.load_pipeline(arguments.pipeline)
+    nlp = pipelines.load_pipeline(arguments.pipeline, arguments.code)
     resolve(documents, pipelines.linker_of(nlp).terminology)
     labels = {mention.label for document in documents for mention in document.mentions}
     if unknown := set(arguments.label) - labels:
@@ -129,18 +116,18 @@ def inspect(arguments: Namespace) -> None:
 def search(arguments: Namespace) -> None:
     if not (phrase := " ".join(arguments.phrase).strip()):
         raise MedlinkError("the phrase is empty")
-    nlp = pipelines.load_pipeline(arguments.pipeline)
+    nlp = pipelines.load_pipeline(arguments.pipeline, arguments.code)
     pipe = pipelines.linker_of(nlp)
     pipe.n_candidates, pipe.only_labels = arguments.limit, None
-    ((_, (entity,)),) = pipelines.annotate(nlp, [Document("", phrase, [Mention(0, len(phrase))])], True)
-    print(*inspection.describe_candidates(entity), sep="\n")
+    ((_, (entity, *_)),) = annotate(nlp, [Document("", phrase, [Mention(0, len(phrase))])], True)
+    print(*inspection.describe_candidates(phrase, entity), sep="\n")
 
 
 def update(arguments: Namespace) -> None:
     if not (arguments.terminology or arguments.synonyms):
         raise MedlinkError("nothing to update; name a terminology, or --synonyms")
     pipelines.check_replaceable(arguments.output)
-    nlp = pipelines.load_pipeline(arguments.pipeline)
+    nlp = pipelines.load_pipeline(arguments.pipeline, arguments.code)
     terminology = pipelines.linker_of(nlp).terminology
     if arguments.terminology:
         terminology = read_terminology(arguments.terminology, terminology.selection)

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from ..archives import File
 from ..corpus import Document
+from ..corpus.links import Entity, concept_ids
 from ..terminology import Terminology
 from ..terminology.reading import Reading
 from ..training.resolution import adjustment_records, adjustment_summary
@@ -67,9 +67,11 @@ def describe_corpus(documents: Sequence[Document]) -> Iterator[str]:
         yield "    {id} {start}-{end}: {change} {detail}".format(**record).rstrip()
 
 
-def describe_candidates(entity: dict[str, Any]) -> Iterator[str]:
-    answer = ", ".join(entity["concept_ids"]) or "NIL"
-    yield "  ".join([f"{entity['text']} -> {answer}", *entity.get("xrefs", ())])
+def describe_candidates(phrase: str, entity: Entity) -> Iterator[str]:
+    answer = ", ".join(concept_ids(entity)) or "NIL"
+    yield "  ".join(
+        [f"{phrase} -> {answer}", *(xref for found in entity["concepts"] for xref in found["xrefs"])]
+    )
     for found in entity["candidates"]:
         how = (
             "" if found["matched"] == found["concept_name"] else f"  ({found['source']}: {found['matched']})"

@@ -1,14 +1,16 @@
 """How a command reports trouble."""
 
 import io
+import os
 import sys
+import traceback
 import warnings
 from collections.abc import Callable
 
 from ..errors import MedlinkError
 
 
-def one_line_messages(run: Callable[[], object]) -> int:
+def one_line_messages(run: Callable[[], int | None]) -> int:
     """Run a command and return its exit status. Bad input and warnings take one line each."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not end a long job.
@@ -16,10 +18,23 @@ def one_line_messages(run: Callable[[], object]) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
         try:
-            run()
+            return run() or 0
+        except BrokenPipeError:
+            # Whoever read the output has had enough, as `head` does.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         except (MedlinkError, OSError) as error:
             print(f"error: {error}", file=sys.stderr)
             return 1
         except KeyboardInterrupt:
             return 130
-    return 0
+        except Exception as error:
+            traceback.print_tb(error.__traceback__)
+            print(
+                f"error: {type(error).__name__}; its message is left out, as it may quote a note",
+                file=sys.stderr,
+            )
+            if os.environ.get("MEDLINK_DEBUG"):
+                raise
+            print("Set MEDLINK_DEBUG=1 to see it.", file=sys.stderr)
+            return 1

@@ -1,14 +1,16 @@
 """BioC, as XML or JSON. A document's passages stand at their offsets, with spaces between them."""
 
+import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 from ..archives import File
-from ..errors import bad_file
+from ..errors import Skip, bad_file, refuse, skipping
 from ..files import head, open_text
 from . import xml
 from .document import Document, Mention
+from .links import Entity, Results, as_record
 
 #: The infons that corpora keep concept ids in.
 _ID_KEYS = ("concept_id", "identifier", "mesh", "cui", "conceptid", "snomed", "hpo", "omim")
@@ -26,13 +28,53 @@ def recognise(file: File, head: list[str]) -> bool:
     return xml.root_is("collection", head) or bool(is_json)
 
 
-def read(file: File) -> Iterator[Document]:
+def read(file: File, skip: Skip = refuse) -> Iterator[Document]:
     from bioc import biocjson, biocxml
 
     is_json = not xml.root_is("collection", head(file))
     with xml.parsing(file, "BioC") as source, open_text(file, newline="") as text:
         documents = biocjson.load(text).documents if is_json else biocxml.BioCXMLDocumentReader(source)
-        yield from (_document(document, file) for document in documents)
+        for document in documents:
+            with skipping(skip):
+                yield _document(document, file)
+
+
+def write_links(results: Results, stream: IO[bytes]) -> None:
+    """XML, with a passage for each document. What XML cannot hold becomes a space, so offsets hold."""
+    import bioc
+    from bioc import biocxml
+
+    writer = biocxml.BioCXMLDocumentWriter(stream)
+    collection = bioc.BioCCollection()
+    collection.source = "spacy_medlink"
+    writer.write_collection_info(collection)
+    try:
+        for document, entities in results:
+            passage = bioc.BioCPassage.of_text(_for_xml(document.text))
+            for number, entity in enumerate(entities, 1):
+                start, end = entity["start"], entity["end"]
+                passage.add_annotation(annotation := bioc.BioCAnnotation())
+                annotation.id, annotation.text = str(number), passage.text[start:end]
+                annotation.add_location(bioc.BioCLocation(start, end - start))
+                annotation.infons = {key: _for_xml(value) for key, value in _infons(document, entity).items()}
+            written = bioc.BioCDocument.of_passages(passage)
+            written.id = _for_xml(document.id)
+            writer.write_document(written)
+    finally:
+        writer.close()
+
+
+def _infons(document: Document, entity: Entity) -> dict[str, str]:
+    record = as_record(document, entity)
+    infons = {"type": entity["label"], "identifier": "|".join(record["concept_ids"]) or "-1"}
+    for key in ("concept_name", "score", "negated", "family", "section"):
+        if record[key] is not None:
+            infons[key] = record[key] if isinstance(record[key], str) else json.dumps(record[key])
+    return infons | dict.fromkeys(entity["modifiers"], "true")
+
+
+def _for_xml(text: str) -> str:
+    return re.sub("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", " ", text)
 
 
 def _document(source: Any, file: File) -> Document:

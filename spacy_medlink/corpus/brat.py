@@ -1,17 +1,21 @@
 """brat's standoff format: NAME.ann beside NAME.txt. Normalisations (N lines) give the concepts."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
 
 from ..archives import File, plain_name
-from ..errors import bad_file
+from ..errors import Skip, bad_file, refuse, skipping
 from ..files import read_lines, read_text
-from .document import Document, Mention
+from .document import DEFAULT_LABEL, Document, Mention
+from .links import MODIFIERS, Entity, Results, flags
 from .plain_text import stem
 from .standoff import Annotation, attach
 
 _ENTITY = re.compile(r"(T\S+)\s+(\S+) (\d+ \d+(?:; ?\d+ \d+)*)(?:\s+(.*))?")
+_IN_A_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _NORMALISATION = re.compile(r"N\S+\s+\S+ (\S+) (\S+)")
 
 
@@ -23,12 +27,52 @@ def _place(file: File) -> str:
     return str(file).removesuffix(".gz").rpartition(".")[0]
 
 
-def read(files: list[File], beside: list[File]) -> Iterator[Document]:
+def read(files: list[File], beside: list[File], skip: Skip = refuse) -> Iterator[Document]:
     texts = {_place(file): file for file in beside if plain_name(file).lower().endswith(".txt")}
     for file in files:
-        if _place(file) not in texts:
-            raise bad_file(file, f"brat's annotations need their text, {stem(file)}.txt, beside them")
-        yield attach(Document(stem(file), read_text(texts[_place(file)])), _annotations(file))
+        with skipping(skip, stem(file)):
+            if _place(file) not in texts:
+                raise bad_file(file, f"brat's annotations need their text, {stem(file)}.txt, beside them")
+            yield attach(Document(stem(file), read_text(texts[_place(file)])), _annotations(file))
+
+
+def write_links(results: Results, folder: Path) -> None:
+    """NAME.txt and NAME.ann for each document, and the annotation.conf that lets brat show them."""
+    labels: set[str] = set()
+    copies: Counter[str] = Counter()
+    for document, entities in results:
+        name = base = re.sub(r"[^\w#.-]|^\.", "_", document.id[:60]) or "_"
+        while (folder / f"{name}.ann").exists():
+            copies[base] += 1
+            name = f"{base}~{copies[base] + 1}"
+        (folder / f"{name}.txt").write_text(document.text.replace("\0", " "), encoding="utf-8", newline="")
+        lines = "".join(f"{line}\n" for line in _lines(document, entities))
+        (folder / f"{name}.ann").write_text(lines, encoding="utf-8", newline="")
+        labels.update(map(_label, entities))
+    attributes = [f"{flag.title()}\tArg:<ENTITY>" for flag in ("negated", "family", *MODIFIERS)]
+    config = ["[entities]", *sorted(labels), "[relations]", "[events]", "[attributes]", *attributes, ""]
+    (folder / "annotation.conf").write_text("\n".join(config), encoding="utf-8")
+
+
+def _label(entity: Entity) -> str:
+    return re.sub(r"[^\w-]", "_", entity["label"]) or DEFAULT_LABEL
+
+
+def _lines(document: Document, entities: list[Entity]) -> Iterator[str]:
+    attributes, references = count(1), count(1)
+    for n, entity in enumerate(entities, 1):
+        # A span may not hold a line break, so it is cut there.
+        found = _IN_A_LINE.finditer(document.text, entity["start"], entity["end"])
+        pieces = [piece.span() for piece in found] or [(entity["start"], entity["end"])]
+        quoted = re.sub(r"\s", " ", " ".join(document.text[start:end] for start, end in pieces))
+        yield f"T{n}\t{_label(entity)} {';'.join(f'{start} {end}' for start, end in pieces)}\t{quoted}"
+        for concept in entity["concepts"]:
+            database = "" if ":" in concept["id"] else f"{concept['system'] or DEFAULT_LABEL}:"
+            reference = re.sub(r"\s", "_", database + concept["id"])
+            yield f"N{next(references)}\tReference T{n} {reference}\t{concept['name']}"
+        yield from (f"A{next(attributes)}\t{flag.title()} T{n}" for flag in flags(entity))
+        notes = [f"{key}={value}" for key in ("score", "section") if (value := entity.get(key)) is not None]
+        yield from [f"#{n}\tAnnotatorNotes T{n}\t{'; '.join(notes)}"] * bool(notes)
 
 
 def _annotations(file: File) -> list[Annotation]:

@@ -18,8 +18,9 @@ def learn_terms(
     more: Iterable[Term] = (),
     by_section: bool = False,
     sections: Sequence[Sequence[Section]] | None = None,
+    mentions: bool = True,
 ) -> list[Term]:
-    """The mentions' texts under their usual label, and `more`, less those that are mostly not mentions.
+    """The `mentions` under their usual label, and `more`, less those that are mostly not mentions.
 
     A term's precision is measured where it would be tagged: where no longer term covers it.
     """
@@ -28,7 +29,7 @@ def learn_terms(
         for mention in (mention for mention in document.mentions if not mention.fragments):
             labels[" ".join(document.text_of(mention).split())][mention.label] += 1
     usual = sorted(labels, key=lambda text: -labels[text].total())
-    learned = [Term(text, labels[text].most_common(1)[0][0]) for text in usual]
+    learned = [Term(text, labels[text].most_common(1)[0][0]) for text in usual if mentions]
     names = list(more)
     if not documents:
         return names

@@ -1,43 +1,68 @@
 """spaCy's DocBin, which `spacy train` reads."""
 
+import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from spacy.language import Language
-from spacy.tokens import DocBin
+from spacy.tokens import Doc, DocBin, Span
 from spacy.util import filter_spans
 from spacy.vocab import Vocab
 
 from ..archives import File, first_bytes, open_binary, too_large, unpacked_limit
-from ..errors import bad_file
-from ..files import reading, staged
+from ..errors import Skip, bad_file, refuse
+from ..files import reading
+from ..staging import staged
 from .document import Document, Mention
 
 #: spaCy's usual group for spans that may overlap.
-_GROUP = "sc"
+GROUP = "sc"
 
 
 def recognise(file: File, head: list[str]) -> bool:
     return ".spacy" in file.name or (first_bytes(file, 2) == b"x\x9c")
 
 
-def read(file: File) -> Iterator[Document]:
-    """Entities and the span group "sc", with `kb_id` as the concept. Documents are numbered from 1."""
+def read(file: File, skip: Skip = refuse) -> Iterator[Document]:
+    """Entities and the group "sc", with `kb_id` as the concept. The id is `user_data["id"]`, or a number."""
     with reading(file), open_binary(file) as stream:
         data, unpacker = stream.read(), zlib.decompressobj()
         unpacker.decompress(data, unpacked_limit(len(data)))
     if unpacker.unconsumed_tail:
         raise too_large(file)
     try:
-        for number, doc in enumerate(DocBin().from_bytes(data).get_docs(Vocab()), 1):
-            spans = [*doc.ents, *doc.spans.get(_GROUP, ())]
+        for number, doc in enumerate(DocBin(store_user_data=True).from_bytes(data).get_docs(Vocab()), 1):
+            spans = [*doc.ents, *doc.spans.get(GROUP, ())]
             mentions = (
                 Mention.of([(s.start_char, s.end_char)], s.label_, s.kb_id_.split("|")) for s in spans if s
             )
-            yield Document(str(number), doc.text, list(dict.fromkeys(mentions)))
+            yield Document(str(doc.user_data.get("id", number)), doc.text, list(dict.fromkeys(mentions)))
     except (ValueError, LookupError, TypeError):
         raise bad_file(file, "not a DocBin, or a damaged one") from None
+
+
+def cut_at_mentions(
+    vocab: Vocab, text: str, mentions: Sequence[tuple[int, int, str]]
+) -> tuple[Doc, list[Span]]:
+    """A Doc whose tokens break around words and at the ends of mentions, and the mentions' spans."""
+    opens, closes = {mention[0] for mention in mentions}, {mention[1] for mention in mentions}
+    cuts = {offset for piece in re.finditer(r"\s+|[^\w\s]", text) for offset in piece.span()}
+    words: list[str] = []
+    spaces: list[bool] = []
+    token_at = {}
+    for start, end in pairwise(sorted({0, len(text), *cuts, *opens, *closes})):
+        token_at[start] = len(words)
+        # A single space belongs to the token before it, unless a mention starts or ends with it.
+        if text[start:end] == " " and spaces[-1:] == [False] and start not in opens and end not in closes:
+            spaces[-1] = True
+        else:
+            words.append(text[start:end])
+            spaces.append(False)
+    token_at[len(text)] = len(words)
+    doc = Doc(vocab, words, spaces)
+    return doc, [Span(doc, token_at[start], token_at[end], label) for start, end, label in mentions]
 
 
 def write(documents: Iterable[Document], path: Path, nlp: Language) -> None:

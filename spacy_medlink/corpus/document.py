@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 #: The label of a mention or concept whose source gives none.
 DEFAULT_LABEL = "Concept"
+#: The most characters that the commands take in a document.
+MAX_LENGTH = 2_000_000
 _NO_CONCEPT = ("", "-1", "-", "nil", "cui-less")
 
 
@@ -42,6 +44,14 @@ class Detected(Mention):
     sites: tuple[str, ...] = ()
 
 
+class Fields(NamedTuple):
+    """The user's names for the columns or keys of notes; None for the usual ones."""
+
+    id: str | None = None
+    text: str | None = None
+    patient: str | None = None
+
+
 class Adjustment(NamedTuple):
     """An annotation that could not be taken as it was. It holds no text of the document."""
 
@@ -58,6 +68,8 @@ class Document:
     text: str
     mentions: list[Mention] = field(default_factory=list)
     adjustments: list[Adjustment] = field(default_factory=list, compare=False)
+    #: Whom it is about, if the input says.
+    patient: str = ""
 
     def text_of(self, mention: Mention) -> str:
         return " ".join(self.text[start:end] for start, end in mention.pieces)

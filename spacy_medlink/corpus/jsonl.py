@@ -5,28 +5,63 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ..archives import File
-from ..errors import bad_file
-from ..files import read_lines, staged
-from .document import DEFAULT_LABEL, Document, Mention
+from ..errors import Skip, bad_document, bad_file, refuse
+from ..files import NOT_UTF8, is_undecoded, open_text
+from ..staging import staged
+from .document import DEFAULT_LABEL, MAX_LENGTH, Document, Fields, Mention
+from .links import Results, as_record
+
+#: Room for the longest document with every character escaped.
+MAX_LINE = 16 * MAX_LENGTH
+_KEYS = {
+    "id": ["id", "note_id", "doc_id"],
+    "text": ["text", "note_text"],
+    "patient": ["patient_id", "person_id", "subject_id"],
+}
+_USUAL = Fields()
 
 
 def recognise(file: File, head: list[str]) -> bool:
     return ".jsonl" in file.name or re.match(r'\s*(\[\s*)?\{\s*"', "".join(head[:3])) is not None
 
 
-def read(path: File) -> Iterator[Document]:
-    for number, line in read_lines(path):
+def read(
+    path: File, skip: Skip = refuse, fields: Fields = _USUAL, annotated: bool = True
+) -> Iterator[Document]:
+    with open_text(path, newline=None, lenient=True) as stream:
+        yield from read_stream(stream, path, skip, fields, annotated)
+
+
+def read_stream(
+    stream: IO[str], name: object, skip: Skip, fields: Fields, annotated: bool
+) -> Iterator[Document]:
+    """Unless the documents are wanted `annotated`, their entities are not looked at."""
+    for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE), ""), 1):
+        if not (text := line.lstrip("\ufeff").rstrip()):
+            continue
+        if number == 1 and (text == "{" or text.lstrip().startswith("[")):
+            raise bad_file(name, "not valid JSON Lines; each line must be one object", number)
         try:
-            document = _document(json.loads(line), default_id=str(number))
-        except json.JSONDecodeError as error:
-            cause = f"not valid JSON ({error.msg}, column {error.colno}); each line must be one object"
-            raise bad_file(path, cause, number) from None
+            if len(line) == MAX_LINE:
+                while line and not line.endswith("\n"):
+                    line = stream.readline(2**20)
+                raise ValueError(f"the line has over {MAX_LINE:,} characters, which is the limit")
+            if is_undecoded(text):
+                raise ValueError(NOT_UTF8)
+            document = _document(json.loads(text), str(number), fields, annotated)
         except (ValueError, RecursionError) as error:
-            raise bad_file(path, str(error), number) from None
-        yield document
+            cause = str(error)
+            if isinstance(error, json.JSONDecodeError):
+                cause = f"not valid JSON ({error.msg}, column {error.colno}); each line must be one object"
+            keys = "|".join(map(re.escape, _keys(fields, "id")))
+            known = re.search(rf'"(?:{keys})" ?: ?"?([^",}}]{{1,120}})', text[:MAX_LENGTH])
+            problem = bad_file(name, cause, number)
+            skip(bad_document(known[1], problem) if known else problem)
+        else:
+            yield document
 
 
 def write(documents: Iterable[Document], path: Path) -> None:
@@ -40,14 +75,33 @@ def write_records(records: Iterable[dict[str, Any]], path: Path) -> None:
             file.write(json.dumps(record) + "\n")
 
 
-def _document(record: Any, default_id: str) -> Document:
-    if not isinstance(record, dict) or not isinstance(record.get("text"), str):
-        raise ValueError('expected an object with a "text" string')
-    if re.search("[\ud800-\udfff]", record["text"]):
-        raise ValueError('"text" has half of a surrogate pair, which is not valid Unicode')
-    document_id = default_id if record.get("id") is None else _identifier(record["id"])
-    document = Document(document_id, record["text"])
-    entities = record.get("entities") or []
+def write_links(results: Results, stream: IO[str]) -> None:
+    for document, entities in results:
+        records = [as_record(document, entity) for entity in entities]
+        stream.write(json.dumps({"id": document.id, "entities": records}) + "\n")
+
+
+def _keys(fields: Fields, role: str) -> list[str]:
+    return [chosen] if (chosen := getattr(fields, role)) else _KEYS[role]
+
+
+def _document(record: Any, default_id: str, fields: Fields, annotated: bool) -> Document:
+    given = record if isinstance(record, dict) else {}
+    key, text, patient = (
+        next((given[k] for k in _keys(fields, role) if given.get(k) is not None), None) for role in _KEYS
+    )
+    if not isinstance(text, str):
+        raise ValueError(f'expected an object with a "{_keys(fields, "text")[0]}" string')
+    if key is None and fields.id:
+        raise ValueError(f'expected an object with "{fields.id}"')
+    name, patient = (
+        default_id if key is None else _identifier(key),
+        "" if patient is None else _identifier(patient),
+    )
+    if is_undecoded(name + patient + text):
+        raise ValueError('"text" or an id has half of a surrogate pair, which is not valid Unicode')
+    document = Document(name, text, patient=patient)
+    entities = (given.get("entities") if annotated else None) or []
     if not isinstance(entities, list):
         raise ValueError('"entities" must be a list')
     for entity in entities:
@@ -80,6 +134,8 @@ def _is_whole(value: Any) -> bool:
 
 
 def _identifier(value: Any) -> str:
+    if type(value) is float and value.is_integer() and abs(value) < 1e15:
+        return str(int(value))
     if type(value) not in (str, int):
         raise ValueError("an id must be a string or a whole number")
     return str(value).strip()

@@ -1,16 +1,19 @@
 """Plain text: the file is one document, named after it."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
-from ..archives import File, plain_name
+from ..archives import File, packed_size, plain_name
+from ..errors import bad_file
 from ..files import read_text
-from .document import Document
+from .document import MAX_LENGTH, Document
 
 
 def stem(file: File) -> str:
     return Path(plain_name(file)).stem
 
 
-def read(file: File) -> Iterator[Document]:
-    yield Document(stem(file), read_text(file))
+def read(file: File, name: str) -> Document:
+    # A character has at most four bytes.
+    if (size := packed_size(file)) > 4 * (MAX_LENGTH + 1):
+        raise bad_file(file, f"it has {size:,} bytes; the limit is {MAX_LENGTH:,} characters")
+    return Document(name, read_text(file))

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
+from typing import IO
 
 from ..archives import File
-from ..errors import bad_file
+from ..errors import Skip, bad_file, refuse, skipping
 from ..files import read_lines
 from ..tables import checked_id
 from .document import Document, Mention
+from .links import Results, concept_ids, flags
 
 _PASSAGE = re.compile(r"\s*([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
 
@@ -16,23 +19,32 @@ def recognise(file: File, head: list[str]) -> bool:
     return ".pubtator" in file.name or any(_PASSAGE.match(line) for line in head[:5])
 
 
-def read(path: File) -> Iterator[Document]:
+def read(path: File, skip: Skip = refuse) -> Iterator[Document]:
+    block: list[tuple[int, str]] = []
+    for number, line in chain(read_lines(path), [(0, "end|t|")]):
+        if (passage := _PASSAGE.match(line)) and passage[2] == "t" and block:
+            title = _PASSAGE.match(block[0][1])
+            with skipping(skip, title[1] if title else None):
+                yield _document(block, path)
+            block = []
+        if passage or not line.startswith("#"):
+            block.append((number, line))
+
+
+def _document(lines: list[tuple[int, str]], path: File) -> Document:
     document: Document | None = None
     trimmed = ""
-    for number, line in read_lines(path):
+    for number, line in lines:
         if passage := _PASSAGE.match(line):
             document_id, kind, text = passage.groups()
             if kind == "t":
-                if document:
-                    yield document
-                document = Document(document_id, text)
-                trimmed = text.rstrip()
+                document, trimmed = Document(document_id, text), text.rstrip()
             elif document and document.id == document_id:
                 document.text += " " + text
                 trimmed += " " + text.rstrip()
             else:
                 raise bad_file(path, "an abstract that does not follow its title line (id|t|title)", number)
-        elif not line.startswith("#"):
+        else:
             fields = [field.strip() for field in line.split("\t")]
             if document is None or len(fields) < 4 or fields[0] != document.id:
                 cause = "expected id|t|title, id|a|abstract or a tab-separated mention of the document above"
@@ -40,8 +52,27 @@ def read(path: File) -> Iterator[Document]:
             is_relation = fields[1][:1].isalpha() and not any(fields[5:])
             if not is_relation:
                 document.mentions.append(_mention(fields, document, trimmed, path, number))
-    if document:
-        yield document
+    assert document is not None
+    return document
+
+
+def write_links(results: Results, stream: IO[str]) -> None:
+    """Line breaks and tabs become spaces, so offsets hold. A seventh column qualifies the mention."""
+    for document, entities in results:
+        key, text = re.sub(r"[|#]", "_", _one_line(document.id)).strip() or "_", _one_line(document.text)
+        gap = re.search(r"[\r\n]", document.text) or re.search(r"(?<=[.!?]) ", text) or re.search(" ", text)
+        cut = gap.start() if gap else len(text)
+        stream.write(f"{key}|t|{text[:cut]}\n{key}|a|{text[cut + 1 :]}\n")
+        for entity in entities:
+            start, end, section = entity["start"], entity["end"], entity["section"]
+            about = ";".join([*flags(entity), *([f"section={section}"] if section else ())])
+            cells = [key, start, end, text[start:end], entity["label"], "|".join(concept_ids(entity)) or "-1"]
+            stream.write("\t".join(_one_line(str(cell)) for cell in [*cells, *filter(None, [about])]) + "\n")
+        stream.write("\n")
+
+
+def _one_line(text: str) -> str:
+    return re.sub("[\0-\x1f\x85\u2028\u2029]", " ", text)
 
 
 def _mention(fields: list[str], document: Document, trimmed: str, path: File, number: int) -> Mention:

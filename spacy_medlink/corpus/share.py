@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..archives import File, plain_name
-from ..errors import bad_file
+from ..errors import Skip, bad_file, refuse, skipping
 from ..files import read_lines, read_text
 from .document import Document, Mention
 from .plain_text import stem
@@ -18,7 +18,7 @@ def recognise(file: File, head: list[str]) -> bool:
     return any(map(_LINE.fullmatch, head[:3]))
 
 
-def read(files: list[File], beside: list[File]) -> Iterator[Document]:
+def read(files: list[File], beside: list[File], skip: Skip = refuse) -> Iterator[Document]:
     # Annotation files have their reports' names, in another folder.
     own = set(files)
     reports = {plain_name(file): file for file in beside if file not in own}
@@ -37,4 +37,5 @@ def read(files: list[File], beside: list[File]) -> Iterator[Document]:
             mention = Mention.of(pieces, found[2].strip(), re.split("[,+]", found[3]))
             annotations[report].append(Annotation(mention, "", file, number))
     for report, found_in_it in annotations.items():
-        yield attach(Document(stem(reports[report]), read_text(reports[report])), found_in_it)
+        with skipping(skip, stem(reports[report])):
+            yield attach(Document(stem(reports[report]), read_text(reports[report])), found_in_it)

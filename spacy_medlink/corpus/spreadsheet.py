@@ -1,22 +1,24 @@
-"""Notes and annotations as tables, as in the SNOMED CT challenge, and that challenge's submission file."""
+"""Notes and annotations as tables, as in the SNOMED CT challenge."""
 
-import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
 
 from ..archives import File, plain_name
-from ..errors import bad_file
-from ..files import head, read_text, staged
-from ..tables import Table, checked_id, find_table
-from .document import Document, Mention
+from ..errors import MedlinkError, Skip, bad_file, refuse, skipping
+from ..files import NOT_UTF8, head, is_undecoded, read_text
+from ..tables import Table, checked_id, find_table, plain_heading
+from .document import Document, Fields, Mention
 from .plain_text import stem
 from .standoff import Annotation, attach
 
 _NOTE_ID = "noteid doc(ument)?id reportid file(name)? id"
-_NOTES = {"note_id": _NOTE_ID, "text": "notetext text note report"}
+_NOTES = {
+    "id": f"{_NOTE_ID} rowid",
+    "text": "notetext text note report reporttext",
+    "patient": "patientid personid subjectid",
+}
+_USUAL = Fields()
 _ANNOTATIONS = {
     "note_id": _NOTE_ID,
     "start": "start(char|offset)? begin",
@@ -32,27 +34,48 @@ def _annotations(file: File, head: list[str] | None = None) -> Table | None:
     return find_table(file, _ANNOTATIONS, ("note_id", "start", "end"), head)
 
 
-def _notes(file: File) -> Table | None:
-    return find_table(file, _NOTES, tuple(_NOTES), head(file)[:10], without=_ANNOTATIONS["start"])
-
-
 def recognise(file: File, head: list[str]) -> bool:
     return _annotations(file, head[:10]) is not None
 
 
-def has_notes(file: File) -> bool:
-    return _notes(file) is not None
+def is_named_as_table(file: File) -> bool:
+    return plain_name(file).lower().endswith((".csv", ".tsv", ".xlsx", ".parquet"))
 
 
-def read_notes(file: File) -> Iterator[Document]:
-    table = _notes(file)
-    for line, (note_id, text) in table.rows() if table else ():
-        if not note_id.strip():
-            raise bad_file(file, "a note needs an id", line)
-        yield Document(checked_id(note_id.strip(), file, line), text)
+def notes_in(file: File, fields: Fields = _USUAL, start: list[str] | None = None) -> Table | None:
+    """Only a file that is known to be a table may go without ids: a note's first line may be "Report"."""
+    chosen = {role: re.escape(plain_heading(name)) for role, name in fields._asdict().items() if name}
+    columns, start = _NOTES | chosen, (head(file) if start is None else start)[:10]
+    without = "" if fields.text else _ANNOTATIONS["start"]
+    table = find_table(file, columns, [*{"id", "text", *chosen}], start, without)
+    if table is None and (fields.text or is_named_as_table(file)):
+        return find_table(file, columns, [*{"text", *chosen}], start, without)
+    return table
 
 
-def read(files: list[File], beside: list[File]) -> Iterator[Document]:
+def read_notes(table: Table, skip: Skip = refuse) -> Iterator[Document]:
+    """Without a column of ids, a note's id is its row's number."""
+    is_lost, has_ids = False, table.has("id")
+
+    def skip_row(error: MedlinkError) -> None:
+        nonlocal is_lost
+        is_lost = True
+        skip(error)
+
+    for line, (note_id, text, patient) in table.rows(skip=skip_row):
+        note_id = note_id.strip() if has_ids else str(line)
+        # After a broken row, the rest of its note may look like rows.
+        is_lost &= not re.fullmatch(r"\S*\d\S*|(?=.*[_-])\S+", note_id[:121])
+        with skipping(skip, None if is_lost else note_id or None):
+            if is_lost or not note_id:
+                raise bad_file(table.file, "a note needs an id", line)
+            if is_undecoded(note_id + text + patient):
+                raise bad_file(table.file, NOT_UTF8, line)
+            ids = [checked_id(cell, table.file, line) for cell in (note_id, patient.strip())]
+            yield Document(ids[0], text, patient=ids[1])
+
+
+def read(files: list[File], beside: list[File], skip: Skip = refuse) -> Iterator[Document]:
     """The annotated notes. Their text is in a table of notes, in NOTE_ID.txt, or in a column `note_text`."""
     annotations, texts = defaultdict(list), {}
     for table in filter(None, map(_annotations, files)):
@@ -72,31 +95,13 @@ def read(files: list[File], beside: list[File]) -> Iterator[Document]:
         if names := {stem(file), plain_name(file)} & annotations.keys() if ".txt" in file.name else None:
             texts |= dict.fromkeys(names, read_text(file))
             continue
-        for note in (note for note in read_notes(file) if note.id in annotations):
+        notes = read_notes(found, skip) if (found := notes_in(file)) and found.has("id") else ()
+        for note in (note for note in notes if note.id in annotations):
             if texts.setdefault(note.id, note.text) != note.text:
                 raise bad_file(file, f"the note {note.id} is there twice, with different texts")
-    for note_id, found in annotations.items():
-        if note_id not in texts:
-            advice = "put a table with the columns note_id and text, or NOTE_ID.txt, in the same folder"
-            raise bad_file(found[0].file, f"the note {note_id} is not there; {advice}", found[0].line)
-        yield attach(Document(note_id, texts[note_id]), found)
-
-
-def as_cell(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula."""
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def write_submission(records: Iterable[dict[str, Any]], path: Path) -> None:
-    """One concept for each linked span; of overlapping spans, the first and longest."""
-    with staged(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["note_id", "start", "end", "concept_id"])
-        for record in records:
-            reach = 0
-            for entity in sorted(record["entities"], key=lambda entity: (entity["start"], -entity["end"])):
-                if entity["concept_id"] and entity["start"] >= reach:
-                    reach = entity["end"]
-                    writer.writerow(
-                        [as_cell(record["id"]), entity["start"], reach, as_cell(entity["concept_id"])]
-                    )
+    for note_id, own in annotations.items():
+        with skipping(skip, note_id):
+            if note_id not in texts:
+                advice = "put a table with the columns note_id and text, or NOTE_ID.txt, in the same folder"
+                raise bad_file(own[0].file, f"the note {note_id} is not there; {advice}", own[0].line)
+            yield attach(Document(note_id, texts[note_id]), own)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from ..archives import File
-from ..errors import bad_file
+from ..errors import Skip, bad_file, refuse
 from . import xml
 from .document import Document, Mention
 from .plain_text import stem
@@ -16,7 +16,8 @@ def recognise(file: File, head: list[str]) -> bool:
     return xml.root_is("Label", head)
 
 
-def read(file: File) -> Iterator[Document]:
+def read(file: File, skip: Skip = refuse) -> Iterator[Document]:
+    bad = set()
     with xml.parsing(file, "TAC 2017 XML") as source:
         root = ElementTree.parse(source).getroot()
         sections = {
@@ -37,12 +38,13 @@ def read(file: File) -> Iterator[Document]:
             elif wording.lower() not in concepts:
                 document.note(mention, "left out, since the label does not assert it and gives it no concept")
             elif problem := document.offset_problem(mention, None):
-                raise bad_file(file, f"mention {element.get('id')}: {problem}")
+                skip(bad_file(file, f"document {document.id}, mention {element.get('id')}: {problem}"))
+                bad.add(document.id)
             elif document.offset_problem(mention, wording):
                 document.note(mention, "left out, since its text is not what the section has there")
             else:
                 document.mentions.append(mention)
-    yield from sections.values()
+    yield from (document for document in sections.values() if document.id not in bad)
 
 
 def terms(file: File) -> Iterator[tuple[str, str]]:

@@ -45,26 +45,26 @@ class Judged:
         prediction = self.by_place.get((mention.start, mention.end))
         return None if prediction is None else prediction.concept_ids
 
-    def _among(self, predicted: str, gold: Sequence[str]) -> bool:
+    def is_among(self, predicted: str, gold: Sequence[str]) -> bool:
         """Any id of a concept counts, also one that several concepts share."""
         position = self.terminology.find(predicted)
         return any(position in self.terminology.holders(concept_id) for concept_id in gold)
 
     def is_right(self, mention: Mention) -> bool:
         """Whether the first predicted concept is a gold one."""
-        return any(self._among(first, mention.concept_ids) for first in (self.answer(mention) or ())[:1])
+        return any(self.is_among(first, mention.concept_ids) for first in (self.answer(mention) or ())[:1])
 
     def is_complete(self, mention: Mention) -> bool:
         """Whether the predicted concepts are exactly the gold ones."""
         answer, gold = self.answer(mention) or (), mention.concept_ids
-        none_extra = all(self._among(predicted, gold) for predicted in answer)
-        return none_extra and all(any(self._among(p, [wanted]) for p in answer) for wanted in gold)
+        none_extra = all(self.is_among(predicted, gold) for predicted in answer)
+        return none_extra and all(any(self.is_among(p, [wanted]) for p in answer) for wanted in gold)
 
     def rank(self, mention: Mention) -> int | None:
         """The place, from 1, of the first gold concept among the candidates."""
         prediction = self.by_place.get((mention.start, mention.end))
         candidates = enumerate(prediction.candidates if prediction else (), 1)
-        return next((place for place, found in candidates if self._among(found, mention.concept_ids)), None)
+        return next((place for place, found in candidates if self.is_among(found, mention.concept_ids)), None)
 
     def characters(self, spans: Sequence[Mention] | Sequence[Prediction]) -> dict[str, set[int]]:
         """The offsets that each concept covers."""

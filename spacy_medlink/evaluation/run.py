@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 
 from ..corpus import Document
-from ..pipelines import annotate, linker_of
+from ..corpus.links import concept_ids
+from ..pipelines import linker_of
+from ..running import annotate
 from .boundaries import span_scores
 from .judging import Judged, Prediction
 from .metrics import RECALL_DEPTHS, measure, plain_form, sweep
@@ -65,19 +67,19 @@ def _predict(
         annotated = list(annotate(nlp, documents, gold_spans))
     finally:
         pipe.threshold, pipe.n_candidates = own
-    corpus = []
+    name, corpus = next(name for name, other in nlp.pipeline if other is pipe), []
     for document, entities in annotated:
         predictions = [
             Prediction(
                 entity["start"],
                 entity["end"],
-                tuple(entity["concept_ids"]),
+                tuple(concept_ids(entity)),
                 entity["score"] or 0,
                 tuple(candidate["concept_id"] for candidate in entity["candidates"]),
                 entity["label"],
             )
             for entity in entities
-            if not labels or entity["label"] in labels
+            if entity["linker"] in (name, None) and (not labels or entity["label"] in labels)
         ]
         corpus.append(Judged(document, predictions, pipe.terminology))
     return corpus

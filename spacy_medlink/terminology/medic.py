@@ -24,4 +24,11 @@ def read(files: list[File], reading: Reading) -> Iterator[Concept]:
             ids, names = distinct_names(left.split("|")), distinct_names(right.split("|"))
             if not ids or not names:
                 raise bad_file(path, "expected id|id||name|name, with at least one id and one name", number)
-            yield Concept(ids[0], names, type="Disease", alt_ids=ids[1:])
+            system = (
+                "MESH"
+                if re.fullmatch(r"[CD]\d{6,9}", ids[0])
+                else "OMIM"
+                if re.fullmatch(r"\d{6}", ids[0])
+                else ""
+            )
+            yield Concept(ids[0], names, type="Disease", alt_ids=ids[1:], system=system)

@@ -52,13 +52,15 @@ def read(files: list[File], reading: Reading) -> Iterator[Concept]:
     if not any(_table(file, "concept") for file in files):
         raise bad_file(reading.source, "OMOP's tables need their CONCEPT.csv; name their folder or zip")
     vocabularies = reading.earlier or set(map(system_name, reading.selection.vocabularies))
-    concepts, codes = {}, {}
+    concepts, codes, xrefs = {}, {}, defaultdict(list)
     for key, name, domain, vocabulary, standard, own_code, invalid in _rows(files, "concept"):
         if invalid not in _NULL:
             reading.retired[key] = Retired()
             reading.skipped["invalid concepts"] += 1
         elif system_name(vocabulary) in vocabularies if vocabularies else standard == "S":
             concepts[key] = (name, domain, code(vocabulary, own_code))
+            if standard == "S":
+                xrefs[key].append(f"{OMOP_STANDARD}:{key}")
         else:
             reading.skipped[
                 "concepts of other vocabularies" if vocabularies else "non-standard concepts"
@@ -66,7 +68,7 @@ def read(files: list[File], reading: Reading) -> Iterator[Concept]:
             # Millions of package codes would stand beside the drugs.
             if domain != "Drug":
                 codes[key] = code(vocabulary, own_code)
-    synonyms, parents, xrefs = defaultdict(list), defaultdict(list), defaultdict(list)
+    synonyms, parents = defaultdict(list), defaultdict(list)
     languages = {*reading.selection.languages} | (
         {_ENGLISH} if {"en", "ENG"} & {*reading.selection.languages} else set()
     )

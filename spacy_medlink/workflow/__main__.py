@@ -15,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Each step's paths, then its options. An empty option is one that the user did not set.
     own_data = ["dataset", "data_dir", "terminology", "more_terminology", "train", "dev", "test"]
     for step, paths, options in [
-        (preparation.convert, ["folder"], [*own_data, "ner_config", "linker_config"]),
+        (preparation.convert, ["folder"], [*own_data, "ner_config", "linker_config", "corpus_text"]),
         (steps.dictionary, ["folder", "output"], []),
         (steps.assemble, ["folder", "tagger", "ruler", "linker", "output"], []),
         (steps.show, ["pipeline", "scores", "corpus"], []),

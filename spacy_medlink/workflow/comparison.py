@@ -4,7 +4,7 @@ import time
 from itertools import product
 from pathlib import Path
 
-from ..files import write_text
+from ..staging import write_text
 from ..store import default_cache
 from ..terminology import read_terminology
 from ..training.linker import train_linker

@@ -7,7 +7,7 @@ from http.client import HTTPException
 from pathlib import Path
 
 from ..errors import bad_file
-from ..files import staged
+from ..staging import staged
 
 
 def download(address: str, path: Path) -> None:

@@ -8,12 +8,15 @@ import spacy
 from thinc.api import Config
 
 from ..corpus import docbin, jsonl
-from ..errors import bad_file
-from ..files import read_text, staged
+from ..errors import MedlinkError, bad_file
+from ..files import read_text
+from ..staging import staged
 from ..terminology import jsonl as concepts
 from ..training.resolution import adjustment_records, adjustment_summary
 from ..training.settings import read_config
 from . import datasets
+
+_TRUTHS = {"": True, "yes": True, "true": True, "no": False, "false": False}
 
 
 def terminology_in(folder: Path) -> Path:
@@ -22,31 +25,44 @@ def terminology_in(folder: Path) -> Path:
 
 def _config(chosen: str, default: str, changes: dict[str, Any]) -> str:
     """The user's config as it is, or else the default with the data set's changes."""
-    if chosen:
-        return read_text(Path(chosen).expanduser())
+    return read_text(Path(chosen).expanduser()) if chosen else _changed(read_text(Path(default)), changes)
+
+
+def _changed(config: str, changes: dict[str, Any]) -> str:
     return (
         Config()
-        .from_str(read_text(Path(default)), interpolate=False)
+        .from_str(config.replace("\r\n", "\n"), interpolate=False)
         .merge(changes)
         .to_str(interpolate=False)
     )
 
 
-def convert(folder: Path, ner_config: str, linker_config: str, **given: Any) -> None:
+def convert(folder: Path, ner_config: str, linker_config: str, corpus_text: str, **given: Any) -> None:
     """Write the data set's files. The same input gives the same bytes, so later steps are skipped."""
     if folder.is_dir() and any(folder.iterdir()) and not (folder / "dataset.json").exists():
         raise bad_file(folder, "holds files that the workflow did not write and would delete; move them")
+    if corpus_text.lower() not in _TRUTHS:
+        raise MedlinkError(f"vars.corpus_text must be yes or no, not {corpus_text!r}")
+    keep_text = _TRUTHS[corpus_text.lower()]
     selection = read_config(Path(linker_config or "configs/linker.cfg").expanduser()).terminology
     data = datasets.load(datasets.Vars(**given, selection=selection))
+    linker = _config(linker_config, "configs/linker.cfg", data.linker)
     with staged(folder) as draft:
         draft.mkdir()
         concepts.write(data.terminology, draft / terminology_in(folder).name)
         for name, text in {
             "dataset.json": json.dumps(
-                {"names": data.names, "by_section": data.by_section, "fixed": data.fixed}
+                {
+                    "names": data.names,
+                    "by_section": data.by_section,
+                    "fixed": data.fixed,
+                    "corpus_text": keep_text,
+                }
             ),
             "ner.cfg": _config(ner_config, "configs/ner.cfg", data.ner),
-            "linker.cfg": _config(linker_config, "configs/linker.cfg", data.linker),
+            "linker.cfg": linker
+            if keep_text
+            else _changed(linker, {"retrieval": {"training_mentions": False}}),
         }.items():
             (draft / name).write_text(text, encoding="utf-8", newline="")
         # A few written notes would be lost among the generated ones.

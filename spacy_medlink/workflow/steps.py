@@ -6,9 +6,11 @@ from pathlib import Path
 from spacy.language import Language
 
 from ..corpus import Document, read_annotated
+from ..corpus.links import as_record, flags
 from ..evaluation.report import as_table
-from ..pipelines import annotate, linker_of, load_pipeline, new_pipeline, save_pipeline
+from ..pipelines import HAS_CORPUS_TEXT, linker_of, load_pipeline, new_pipeline, save_pipeline
 from ..pipes.ner import MentionTagger
+from ..running import annotate
 from ..store import read_json
 from ..terminology import read_terminology
 from ..text.sections import find_sections, section_at
@@ -33,8 +35,9 @@ def dictionary(folder: Path, output: Path) -> None:
     """Learn the ruler's terms."""
     sources = Sources(read_terminology(terminology_in(folder)), read_annotated([folder / "train.jsonl"]))
     settings = read_json(folder / "dataset.json")
-    terms = ruler_terms(sources, settings["names"], settings["by_section"])
+    terms = ruler_terms(sources, settings["names"], settings["by_section"], settings["corpus_text"])
     nlp = new_pipeline(terms)
+    nlp.meta[HAS_CORPUS_TEXT] = settings["corpus_text"]
     nlp.add_pipe("medlink_merge", config={"skip_sections": _unannotated_sections(sources.train)})
     save_pipeline(nlp, output)
     print(f"The dictionary has {len(terms):,} terms.")
@@ -51,12 +54,16 @@ def assemble(folder: Path, tagger: Path, ruler: Path, linker: Path, output: Path
     links = load_pipeline(linker)
     nlp = new_pipeline()
     nlp.add_pipe("medlink_sections")
+    # Sourcing brings along every word that the parts have seen.
+    strings = set(nlp.vocab.strings)
     parts = [("medlink_ruler", rules), *((name, tags) for name in tags.pipe_names), ("medlink_merge", rules)]
     for name, source in [*parts, ("medlink", links)]:
         nlp.add_pipe(name, source=source)
         nlp.get_pipe_config(name).update(fixed.get(name, {}))
+    nlp.add_pipe("medlink_negation")
     nlp.meta.update(name=f"medlink_{output.name}", held_out=links.meta["held_out"])
-    save_pipeline(nlp, output)
+    nlp.meta[HAS_CORPUS_TEXT] = rules.meta[HAS_CORPUS_TEXT]
+    save_pipeline(nlp, output, strings)
 
 
 def _example(nlp: Language, dataset: str, corpus: Path) -> Document:
@@ -78,6 +85,9 @@ def show(pipeline: Path, scores: Path, corpus: Path) -> None:
     ((_, entities),) = annotate(nlp, [example])
     print(f"\n{example.text}\n")
     for entity in entities:
-        concept = f"{entity['concept_id']} {entity['concept_name']}" if entity["concept_id"] else "NIL"
-        print(f"  {entity['text']:<36} {entity['score']:.2f}  {concept}")
+        found = as_record(example, entity)
+        concept = f"{found['concept_id']} {found['concept_name']}" if found["concept_id"] else "NIL"
+        print(
+            f"  {found['text']:<36} {found['score']:.2f}  {concept}", *(f"({flag})" for flag in flags(entity))
+        )
     print(f"\nLoad the pipeline with spacy.load({pipeline.as_posix()!r}).")

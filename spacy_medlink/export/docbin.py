@@ -1,0 +1,31 @@
+"""Linked documents as a DocBin, which holds them all in memory until it is written."""
+
+from typing import IO
+
+from spacy.tokens import DocBin
+from spacy.util import filter_spans
+from spacy.vocab import Vocab
+
+from ..corpus.docbin import GROUP, cut_at_mentions
+from ..corpus.links import Results, as_record
+from ..pipes.extensions import NIL, PREFIX, key, set_values
+from ..pipes.negation import NEGEX
+
+
+def write(results: Results, stream: IO[bytes]) -> None:
+    docs, vocab = DocBin(["ENT_IOB", "ENT_TYPE", "ENT_KB_ID"], store_user_data=True), Vocab()
+    for document, entities in results:
+        doc, spans = cut_at_mentions(
+            vocab, document.text, [(e["start"], e["end"], e["label"]) for e in entities]
+        )
+        records = [as_record(document, entity) for entity in entities]
+        for span, record in zip(spans, records, strict=True):
+            span.kb_id_ = record["concept_id"] or (NIL if record["linker"] else "")
+            values = {field: record[f"{PREFIX}_{field}"] for field in ("id", "ids", "name")}
+            set_values(PREFIX, span, values | {"score": record["score"], "xrefs": record["xrefs"]})
+            doc.user_data[key(NEGEX, span)] = record["negated"]
+        doc.user_data.update(id=document.id, entities=records)
+        doc.spans[GROUP] = spans
+        doc.set_ents(filter_spans(spans))
+        docs.add(doc)
+    stream.write(docs.to_bytes())

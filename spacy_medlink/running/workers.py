@@ -1,0 +1,58 @@
+"""Batches in several processes. Workers send back plain data, so a `Doc` need not be serialisable."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+
+from ..corpus import Document
+from ..errors import MedlinkError
+from ..models.runtime import limit_worker_threads
+from ..pipelines import pipes_of
+from ..pipes.llm import LinkReviewer
+from .batches import BatchLinker, Done
+
+_link: BatchLinker
+
+
+def _leave_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _start(link: BatchLinker, n_process: int) -> None:
+    global _link
+    _link = link
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_leave_with_parent, daemon=True).start()
+    limit_worker_threads()
+    for pipe in pipes_of(link.nlp, LinkReviewer).values():
+        if pipe.reviewer.token_budget:
+            pipe.reviewer.token_budget //= n_process
+
+
+def _work(batch: list[Document]) -> Done:
+    return _link(batch)
+
+
+def in_workers(
+    link: BatchLinker, batches: Iterable[list[Document]], n_process: int
+) -> Iterator[tuple[list[Document], Done]]:
+    """In order, reading only a little ahead."""
+    pool = ProcessPoolExecutor(n_process, initializer=_start, initargs=(link, n_process))
+    pending: deque[tuple[list[Document], Future[Done]]] = deque()
+    try:
+        for batch in batches:
+            pending.append((batch, pool.submit(_work, batch)))
+            while pending and (len(pending) > 2 * n_process or pending[0][1].done()):
+                first, future = pending.popleft()
+                yield first, future.result()
+        yield from ((batch, future.result()) for batch, future in pending)
+    except BrokenExecutor:
+        raise MedlinkError("a worker process was killed, perhaps for want of memory") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
