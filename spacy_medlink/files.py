@@ -7,14 +7,22 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO
 
 from .archives import PARQUET_START, File, open_binary
 from .errors import bad_file
 
+#: Standard input or output.
+STANDARD = Path("-")
 _BLOCK = 2**20
 _HEAD_BYTES = 2**17
 NOT_UTF8 = "not UTF-8, though other lines are; save the file in one encoding"
+
+
+def is_pipe(path: Path) -> bool:
+    """What can be read only once, or written only in order."""
+    return path == STANDARD or (path.exists() and not path.is_file() and not path.is_dir())
 
 
 def _wide_encoding(start: bytes) -> str | None:

@@ -44,6 +44,9 @@ def staged(target: Path) -> Iterator[Path]:
         if target.exists() and target.is_dir() != draft.is_dir():
             raise bad_file(target, "is a folder" if target.is_dir() else "is a file")
         _sync(draft)
+        if target.exists():
+            # What its owner has kept from others stays so.
+            shutil.copymode(target, draft)
         if not (target.is_dir() and _exchange(draft, target)):
             if target.is_dir():
                 target.rename(scratch / "old")

@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import string
 import subprocess
@@ -9,19 +8,9 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-import spacy
 import torch
-from helpers import NOTES, ROOT, TERMS, medlink, pipeline
+from helpers import NOTES, ROOT, TERMS, medlink, pipeline, run_project, tiny_configs
 from transformers import BertConfig, BertModel
-from typer.main import get_command
-from weasel.util import load_project_config
-
-from spacy_medlink.cli import main as cli
-from spacy_medlink.workflow import __main__ as workflow
-
-
-def spacy_main(arguments):
-    return get_command(spacy.cli.app)(arguments, standalone_mode=False)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -71,18 +60,7 @@ def project(tmp_path_factory, tiny_model):
     folder = tmp_path_factory.mktemp("project")
     shutil.copy(ROOT / "project.yml", folder)
     shutil.copytree(ROOT / "configs", folder / "configs")
-    schedule = {"initial_rate": 0.003, "warmup_steps": 5}
-    changes = {
-        "components": {"medlink_ner": {"window": 24, "overlap": 8, "model": {"name": tiny_model}}},
-        "training": {"max_steps": 120, "eval_frequency": 119, "optimizer": {"learn_rate": schedule}},
-    }
-    ner = spacy.util.load_config(folder / "configs" / "ner.cfg").merge(changes)
-    ner.to_disk(folder / "tiny ner.cfg", interpolate=False)
-    # The classifier of Ji et al. is never dropped, so the pipeline is sure to have every part.
-    (folder / "tiny.cfg").write_text(
-        f"[encoder]\nmodel = {json.dumps(tiny_model)}\n[decision]\nscore = reranker\n"
-        "[reranker_training]\nepochs = 30\nlearn_rate = 0.003\n"
-    )
+    tiny_configs(tiny_model, folder / "tiny ner.cfg", folder / "tiny.cfg", steps=120)
     settings = {"dataset": "mine", "terminology": TERMS, "train": NOTES, "dev": NOTES, "test": NOTES}
     settings |= {"ner_config": "tiny ner.cfg", "linker_config": "tiny.cfg"}
 
@@ -92,17 +70,7 @@ def project(tmp_path_factory, tiny_model):
         return subprocess.check_output(command, text=True)
 
     def run_here(name, **more):
-        """The same commands in this process, which saves importing torch for each."""
-        config = load_project_config(
-            folder, overrides={f"vars.{k}": str(v) for k, v in (settings | more).items()}
-        )
-        scripts = {command["name"]: command["script"] for command in config["commands"]}
-        programs = {"spacy_medlink": cli.main, "spacy_medlink.workflow": workflow.main, "spacy": spacy_main}
-        with pytest.MonkeyPatch.context() as patch:
-            patch.chdir(folder)
-            for line in (line for step in config["workflows"].get(name, [name]) for line in scripts[step]):
-                _, _, module, *arguments = shlex.split(line)
-                assert not programs[module](arguments)
+        run_project(folder, name, {f"--vars.{key}": str(value) for key, value in (settings | more).items()})
 
     return SimpleNamespace(folder=folder, run=run, run_here=run_here, printed=run("all"))
 

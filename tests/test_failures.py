@@ -112,6 +112,7 @@ def test_an_unforeseen_error_is_not_quoted(built, tmp_path, monkeypatch, capsys)
 def test_resuming_after_kill_9(troubled, tmp_path, capsys, victim, n_process):
     notes, output = many(tmp_path / "in.jsonl", stop=650), tmp_path / "out.csv"
     output.write_text("earlier")
+    output.chmod(0o600)
     arguments = [*troubled, notes, "-o", output, "--n-process", str(n_process)]
     command = [sys.executable, "-m", "spacy_medlink", *arguments]
     # The pipes close only when the workers have gone too.
@@ -124,6 +125,7 @@ def test_resuming_after_kill_9(troubled, tmp_path, capsys, victim, n_process):
     assert "Resumed after" in capsys.readouterr().err
     medlink(*troubled, notes, "-o", tmp_path / "whole.csv")
     assert output.read_bytes() == (tmp_path / "whole.csv").read_bytes()
+    assert output.stat().st_mode & 0o777 == 0o600
     assert names(tmp_path) == ["in.jsonl", "out.csv", "whole.csv"]
 
 

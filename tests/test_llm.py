@@ -8,7 +8,7 @@ import warnings
 import pytest
 import snomed
 import spacy
-from helpers import TERMS, everything, ids, marked, medlink, pipeline, read_records, write_records
+from helpers import DATA, TERMS, everything, ids, marked, medlink, pipeline, read_records, write_records
 from llm_server import answer, serving
 
 from spacy_medlink import MedlinkError
@@ -16,7 +16,8 @@ from spacy_medlink.review import server as client
 from spacy_medlink.review.answers import Answer, Guardrails
 from spacy_medlink.review.questions import Question
 
-#: "cold" names two concepts, which tie if there are no other words.
+#: Nothing tells its two concepts named "cold" apart, so the linker chooses the lower id, T:22.
+TIES = str(DATA / "ties.csv")
 TEXT = "Mrs Zebedee has a bad *cold* today"
 LOOSE = {"max_score": 1, "max_gap": 1}
 
@@ -31,7 +32,7 @@ def server(monkeypatch, tmp_path):
 @pytest.fixture
 def reviewed(server, tiny_model):
     def make(linker=None, **config):
-        nlp = pipeline(**{"encoder": tiny_model} | (linker or {}))
+        nlp = pipeline(**{"terminology": TIES, "encoder": tiny_model} | (linker or {}))
         nlp.add_pipe("medlink_negation")
         nlp.add_pipe("medlink_llm", config={"base_url": server.url, "model": "m", "cache": False} | config)
         return nlp
@@ -81,9 +82,10 @@ def test_what_the_model_is_told(server, reviewed, tmp_path, monkeypatch):
 def test_reranking_a_tie_with_the_papers_guardrails(server, reviewed):
     server.reply = lambda question: answer(ranking=[2, 1])
     nlp = reviewed({"kb_ents": True})
-    cold, clear = run(nlp, "*cold*. *Seizures*").ents
-    assert (cold.kb_id_, cold._.concept_name, cold._.concept_review) == ("T:23", "Cold sensation", "re-rank")
+    (cold,), (clear,) = nlp("cold").ents, nlp("seizures").ents
+    assert (cold.kb_id_, cold._.concept_name, cold._.concept_review) == ("T:23", "cold", "re-rank")
     assert ranked(cold)[:2] == [key for key, _ in cold._.kb_ents[:2]] == ["T:23", "T:22"]
+    assert ids(nlp("cold", disable=["medlink_llm"]).ents) == ["T:22"]
     assert (clear._.concept_id, clear._.concept_review) == ("T:02", None)
 
 
@@ -296,11 +298,11 @@ def test_learning_keeps_only_what_helps_on_held_out_data(server, tiny_model, tmp
 
     def reply(question):
         """Right only with the policy, and never sure enough for the paper's guardrails."""
-        has_policy = 'Prefer "Cold sensation"' in server.requests[-1]["messages"][0]["content"]
+        has_policy = 'Prefer "cold" to "Cold"' in server.requests[-1]["messages"][0]["content"]
         return answer(ranking=[2 if has_policy else 1], confidence="medium")
 
     server.reply = reply
-    pipeline(encoder=tiny_model).to_disk(tmp_path / "plain")
+    pipeline(terminology=TIES, encoder=tiny_model).to_disk(tmp_path / "plain")
     corpora = [
         "--train",
         corpus("train", 111, "T:23"),

@@ -17,10 +17,10 @@ from tqdm import tqdm
 from ..about import __version__
 from ..corpus import Document, read_documents
 from ..corpus.document import Fields
-from ..corpus.inputs import is_pipe
 from ..corpus.links import Linked
 from ..errors import MedlinkError, Skip, bad_file, skipping
 from ..export import Output, omop
+from ..files import is_pipe
 from ..pipelines import load_pipeline
 from ..running import attempt
 from ..running.journal import Attempts, journal_for

@@ -13,20 +13,14 @@ from typing import Any
 
 from ..archives import File, Spooled, files_in, plain_name
 from ..errors import MedlinkError, Skip, bad_file, refuse, skipping
-from ..files import head, reading
+from ..files import STANDARD, head, is_pipe, reading
 from . import jsonl, plain_text, spreadsheet
 from .annotated import EXPECTED, NOT_ANNOTATED, SELF_CONTAINED, STANDOFF, Found, format_of, standoff_readers
 from .document import Document, Fields
 
-STDIN = Path("-")
 _USUAL = Fields()
 #: Made when its turn comes, since a folder may have millions of files.
 Reader = Callable[[], Iterator[Document]]
-
-
-def is_pipe(path: Path) -> bool:
-    """What can be read only once, or written only in order."""
-    return path == STDIN or (path.exists() and not path.is_file() and not path.is_dir())
 
 
 def read_documents(
@@ -39,8 +33,8 @@ def read_documents(
     if not is_pipe(path):
         return _documents(path, files_in(path, skip), annotated, skip, fields)
     with reading(path):
-        stream: Any = sys.stdin.buffer if path == STDIN else path.open("rb")
-    name, start = "stdin" if path == STDIN else str(path), stream.peek(4096)
+        stream: Any = sys.stdin.buffer if path == STANDARD else path.open("rb")
+    name, start = "stdin" if path == STANDARD else str(path), stream.peek(4096)
     if re.match(rb'(\xef\xbb\xbf)?\{ ?"', start) and b'"documents"' not in start:
         text = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape")
         return jsonl.read_stream(text, name, skip, fields, annotated)

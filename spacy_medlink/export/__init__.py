@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from ..corpus import bioc, brat, jsonl, pubtator
-from ..corpus.inputs import STDIN, is_pipe
 from ..corpus.links import Results
 from ..errors import bad_file
+from ..files import STANDARD, is_pipe
 from ..optional import require
 from ..staging import check_writable, staged
 from ..store import folder_checksum
@@ -97,7 +97,7 @@ class Output(NamedTuple):
 
     @contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
-        if self.path == STDIN:
+        if self.path == STANDARD:
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
         elif is_pipe(self.path):

@@ -6,13 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.util import minibatch
 from tqdm import tqdm
 
 from ..corpus import Document, Mention
+from ..corpus.links import Entity, concept_ids
 from ..errors import Tally
 from ..evaluation.judging import Judged, Prediction
 from ..evaluation.review import Effect, Key, Trial
@@ -20,10 +21,11 @@ from ..linking.entries import training_entries
 from ..linking.knowledge import Hidden
 from ..linking.linker import Linker
 from ..pipelines import pipes_of
+from ..pipes.linker import ConceptLinker
 from ..pipes.llm import LinkReviewer
 from ..review.answers import CONFIDENCES, Guardrails
 from ..review.policy import Lesson, learn_policy
-from ..review.questions import N_CANDIDATES, Question, rooms
+from ..review.questions import Question, rooms
 from ..review.reviewer import Outcome, failures
 from ..running import annotate
 
@@ -46,50 +48,50 @@ def _indexed_as(linker: Linker, documents: Sequence[Document]) -> list[frozenset
     kb, owners = linker.knowledge, defaultdict(set)
     for entry in (kb.entries[n] for n in (kb.documents >= 0).nonzero()[0]):
         owners[entry.text, entry.left, entry.right].add(entry.document)
-    votes = (
-        Counter(
-            n
-            for e in training_entries([document], linker.rewriter)
-            for n in owners.get((e.text, e.left, e.right), ())
+    copies = []
+    for document in documents:
+        keys = {(e.text, e.left, e.right) for e in training_entries([document], linker.rewriter)}
+        votes = Counter(number for key in keys for number in owners.get(key, ()))
+        copies.append(frozenset(number for number, count in votes.items() if 2 * count > len(keys)))
+    return copies
+
+
+def _links(
+    pipe: ConceptLinker, document: Document, entities: list[Entity], hidden: Hidden
+) -> Iterator[tuple[Prediction, list[dict[str, Any]]]]:
+    """The pipeline's links with their candidates; made again if some training documents must be hidden."""
+    if not hidden.documents:
+        for e in entities:
+            yield Prediction(e["start"], e["end"], tuple(concept_ids(e)), e["score"] or 0), e["candidates"]
+        return
+    mentions = [Mention(e["start"], e["end"], e["label"]) for e in entities]
+    links = pipe.linker.link([replace(document, mentions=mentions)], pipe.options, [hidden])
+    for mention, link in zip(mentions, links, strict=True):
+        ids = tuple(pipe.terminology[n].id for n in link.concepts if link.score >= pipe.threshold_in_effect)
+        yield (
+            Prediction(mention.start, mention.end, ids, link.score),
+            pipe.linker.explain(link, pipe.n_candidates),
         )
-        for document in documents
-    )
-    return [frozenset(n for n, count in own.items() if count == max(own.values())) for own in votes]
 
 
 def _trial(
     nlp: Language,
-    pipe: LinkReviewer,
+    pipe: ConceptLinker,
     documents: Sequence[Document],
     hidden: Sequence[Hidden],
     gold_spans: bool,
 ) -> Trial:
-    """The documents, linked as if the index did not hold them."""
-    own, unlinked = pipe.linker, documents
-    if not gold_spans:
-        (name,) = (name for name, other in nlp.pipeline if other is own)
-        with nlp.select_pipes(disable=list(pipes_of(nlp, LinkReviewer))):
-            unlinked = [
-                replace(
-                    d,
-                    mentions=[
-                        Mention(e["start"], e["end"], e["label"]) for e in found if e["linker"] == name
-                    ],
-                )
-                for d, found in annotate(nlp, documents)
-            ]
-    links, terminology = iter(own.linker.link(unlinked, own.options, hidden)), own.terminology
+    (name,) = (name for name, other in nlp.pipeline if other is pipe)
+    with nlp.select_pipes(disable=list(pipes_of(nlp, LinkReviewer))):
+        linked = list(annotate(nlp, documents, gold_spans))
     corpus, questions = [], {}
-    for d, (document, found) in enumerate(zip(documents, unlinked, strict=True)):
-        room, predictions = rooms([(m.start, m.end) for m in found.mentions], len(document.text)), []
-        for n, (mention, link) in enumerate(zip(found.mentions, links, strict=False)):
-            ids = tuple(terminology[c].id for c in link.concepts if link.score >= own.threshold_in_effect)
-            predictions.append(Prediction(*(place := (mention.start, mention.end)), ids, link.score))
-            if len(ids) == 1:
-                questions[d, n] = Question.at(
-                    document.text, place, room[place], own.linker.explain(link, N_CANDIDATES)
-                )
-        corpus.append(Judged(document, predictions, terminology))
+    for d, (document, entities) in enumerate(linked):
+        room = rooms([(e["start"], e["end"]) for e in entities], len(document.text))
+        links = list(_links(pipe, document, [e for e in entities if e["linker"] == name], hidden[d]))
+        for n, ((start, end, ids, *_), candidates) in enumerate(links):
+            if len(ids) == 1 and candidates:
+                questions[d, n] = Question.at(document.text, (start, end), room[start, end], candidates)
+        corpus.append(Judged(document, [prediction for prediction, _ in links], pipe.terminology))
     return Trial(corpus, {key: q for key, q in questions.items() if PAPER.reviews(q)}, gold_spans)
 
 
@@ -128,9 +130,9 @@ def compare_setups(
     linker = pipe.linker.linker
     held_out = frozenset().union(*_indexed_as(linker, dev))
     learning = _trial(
-        nlp, pipe, train, [Hidden(held_out | own) for own in _indexed_as(linker, train)], gold_spans
+        nlp, pipe.linker, train, [Hidden(held_out | own) for own in _indexed_as(linker, train)], gold_spans
     )
-    checking = _trial(nlp, pipe, dev, [Hidden(held_out)] * len(dev), gold_spans)
+    checking = _trial(nlp, pipe.linker, dev, [Hidden(held_out)] * len(dev), gold_spans)
     sample = random.Random(0).sample(sorted(learning.questions), min(limit, len(learning.questions)))
     failed: Counter[str] = Counter()
 
