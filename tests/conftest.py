@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 from helpers import NOTES, ROOT, TERMS, medlink, pipeline, run_project, tiny_configs
+from llm_server import serving
 from transformers import BertConfig, BertModel
 
 
@@ -79,3 +80,11 @@ def project(tmp_path_factory, tiny_model):
 def trained(project):
     """The folder of a pipeline with a tagger, a ruler and a linker with its reranker."""
     return project.folder / "pipelines" / "mine"
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    """For medlink_llm, with no replies cached."""
+    monkeypatch.setenv("MEDLINK_CACHE", str(tmp_path / "cache"))
+    with serving() as server:
+        yield server

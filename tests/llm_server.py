@@ -5,6 +5,11 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from helpers import DATA
+
+#: Nothing tells its two concepts named "cold" apart, so the linker chooses the lower id, T:22.
+TIES = str(DATA / "ties.csv")
+
 
 def answer(action="re-rank", ranking=(1,), span="", confidence="high"):
     return json.dumps({"action": action, "ranking": ranking, "span": span, "confidence": confidence})

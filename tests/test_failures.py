@@ -129,6 +129,16 @@ def test_resuming_after_kill_9(troubled, tmp_path, capsys, victim, n_process):
     assert names(tmp_path) == ["in.jsonl", "out.csv", "whole.csv"]
 
 
+@pytest.mark.slow
+def test_workers_that_are_spawned_as_on_macos_and_windows(troubled, tmp_path):
+    multiprocessing.set_start_method("spawn", force=True)
+    try:
+        medlink(*troubled, many(tmp_path / "in.jsonl", size=70), "-o", tmp_path / "out", "--n-process", 2)
+    finally:
+        multiprocessing.set_start_method(None, force=True)
+    assert [record["entities"][0]["negated"] for record in read_records(tmp_path / "out")] == [True] * 70
+
+
 def test_a_worker_that_dies_ends_the_run(troubled, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("KILL", "itself")
     medlink(

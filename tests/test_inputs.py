@@ -55,9 +55,14 @@ def test_tables_of_notes(tmp_path, monkeypatch, suffix):
     with pytest.raises(MedlinkError, match="text") as error:
         list(read_documents(path))
     assert "twice" not in str(error.value)
-    documents, _ = read(write(path, ["text"], [[text] for _, text in NOTES]))
-    assert [text for _, text in documents] == [text for _, text in NOTES]
-    assert len(dict(documents)) == 2
+    numbered = [(str(n), text) for n, (_, text) in enumerate(NOTES, 1)]
+    assert read(write(path, ["text"], [[text] for _, text in NOTES])) == (numbered, [])
+
+
+def test_a_table_with_no_known_ids(tmp_path):
+    with pytest.warns(UserWarning, match="numbered.*--id-column"):
+        assert read(write(tmp_path / "a.csv", ["visit", "text"]))[0][0] == ("1", NOTES[0][1])
+    assert read(write(tmp_path / "a.csv", ["text", ""], [(NOTES[0][1], "")]))[0] == [("1", NOTES[0][1])]
 
 
 def test_parquet_with_numbers_gaps_and_damage(tmp_path):

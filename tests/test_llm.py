@@ -8,25 +8,16 @@ import warnings
 import pytest
 import snomed
 import spacy
-from helpers import DATA, TERMS, everything, ids, marked, medlink, pipeline, read_records, write_records
-from llm_server import answer, serving
+from helpers import everything, ids, marked, medlink, pipeline, read_records, write_records
+from llm_server import TIES, answer
 
 from spacy_medlink import MedlinkError
 from spacy_medlink.review import server as client
 from spacy_medlink.review.answers import Answer, Guardrails
 from spacy_medlink.review.questions import Question
 
-#: Nothing tells its two concepts named "cold" apart, so the linker chooses the lower id, T:22.
-TIES = str(DATA / "ties.csv")
 TEXT = "Mrs Zebedee has a bad *cold* today"
 LOOSE = {"max_score": 1, "max_gap": 1}
-
-
-@pytest.fixture
-def server(monkeypatch, tmp_path):
-    monkeypatch.setenv("MEDLINK_CACHE", str(tmp_path / "cache"))
-    with serving() as server:
-        yield server
 
 
 @pytest.fixture
@@ -286,58 +277,6 @@ def test_saved_sourced_pickled_and_in_workers(server, reviewed, tmp_path):
     for copy, n_process in [(nlp, 1), (nlp, 2), (sourced, 1), (pickle.loads(pickle.dumps(nlp)), 1)]:
         assert [ids(doc.ents) for doc in copy.pipe(["cold"] * 2, n_process=n_process)] == [["T:23"]] * 2
     assert all("is a sensation" in request["messages"][0]["content"] for request in server.requests)
-
-
-@pytest.mark.parametrize("helps_on_dev", [True, False])
-def test_learning_keeps_only_what_helps_on_held_out_data(server, tiny_model, tmp_path, capsys, helps_on_dev):
-    def corpus(name, number, concept):
-        entities = [{"start": 0, "end": 4, "concept_id": concept}]
-        return write_records(
-            tmp_path / name, *({"text": f"cold, {number}{n}", "entities": entities} for n in range(5))
-        )
-
-    def reply(question):
-        """Right only with the policy, and never sure enough for the paper's guardrails."""
-        has_policy = 'Prefer "cold" to "Cold"' in server.requests[-1]["messages"][0]["content"]
-        return answer(ranking=[2 if has_policy else 1], confidence="medium")
-
-    server.reply = reply
-    pipeline(terminology=TIES, encoder=tiny_model).to_disk(tmp_path / "plain")
-    corpora = [
-        "--train",
-        corpus("train", 111, "T:23"),
-        "--dev",
-        corpus("dev", 222, "T:23" if helps_on_dev else "T:22"),
-    ]
-    model = ["--model", "m", "--base-url", server.url, "--prices", 100, 500]
-    medlink("learn-review", tmp_path / "plain", *corpora, *model, "-o", tmp_path / "out")
-    rows = {line[:22].strip(): line[22:].split() for line in capsys.readouterr().out.splitlines()}
-    assert rows["the paper's guardrails"] == ["5", "0", "0", "0", "+0.00", "+0.00", "5,000/100", "0.55"]
-    effect = ["5", "0", "+100.00", "+100.00"] if helps_on_dev else ["0", "5", "-100.00", "-100.00"]
-    assert rows["learned, with a policy"][:6] == ["5", "5", *effect]
-    nlp = spacy.load(tmp_path / "out")
-    assert ("medlink_llm" in nlp.pipe_names) == helps_on_dev
-    assert ids(nlp("cold").ents) == ["T:23" if helps_on_dev else "T:22"]
-    assert "2220" not in json.loads((tmp_path / "out" / "vocab" / "strings.json").read_text())
-
-
-def test_learning_hides_a_document_that_is_in_the_index(server, tiny_model, tmp_path):
-    texts = ["fits, one", "fits, two", "pneumonia, three", "parrot-like fever, four"]
-    records = (
-        {"text": t, "entities": [{"start": 0, "end": t.index(","), "concept_id": "T:17"}]} for t in texts
-    )
-    notes = write_records(tmp_path / "notes", *records)
-    dev = write_records(tmp_path / "dev", read_records(notes)[-1])
-    medlink(
-        "build", TERMS, "--train", notes, "-o", tmp_path / "built", "--set", f"encoder.model={tiny_model}"
-    )
-    model = ["--model", "m", "--base-url", server.url, "--gold-spans"]
-    medlink(
-        "learn-review", tmp_path / "built", "--train", notes, "--dev", dev, *model, "-o", tmp_path / "out"
-    )
-    question = json.loads(server.requests[0]["messages"][1]["content"])
-    assert (question["mention"], question["candidates"][0]["name"]) == ("parrot-like fever", "Parrot")
-    assert ids(spacy.load(tmp_path / "built")("parrot-like fever").ents) == ["T:17"]
 
 
 @pytest.mark.slow

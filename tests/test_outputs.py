@@ -186,9 +186,13 @@ def test_omop_rows_load_into_postgresql(export, postgres, tmp_path):
 
 
 def test_omop_invents_no_note_ids(export, tmp_path, capsys):
-    notes = write_records(tmp_path / "in.jsonl", {"id": "n-1", "text": "fits"}, {"id": 2, "text": "fits"})
+    notes = write_records(
+        tmp_path / "in.jsonl", {"id": "n-1", "text": "fits"}, {"id": "2.0", "text": "fits"}, {"text": "fits"}
+    )
     assert len(export("ids", "--format", "omop", notes=notes, status=3).read_text().splitlines()) == 2
-    assert "document n-1: OMOP needs a whole number" in capsys.readouterr().err
+    printed = capsys.readouterr().err
+    assert "document n-1: OMOP needs a whole number" in printed
+    assert "document 3: OMOP needs the note's note_id" in printed
 
 
 def validated(path):

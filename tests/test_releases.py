@@ -63,6 +63,7 @@ def test_added_synonyms_and_search(first, tmp_path, encoded, capsys):
     assert "1003  Pneumonia  (synonym: old man's friend)" in best
 
 
+@pytest.mark.slow
 def test_the_snomed_data_set_from_two_paths(project, tmp_path):
     release = snomed.zipped(snomed.write_release(tmp_path / "release"))
     annotations = snomed.write_challenge(tmp_path / "corpus", copies=4)
@@ -80,6 +81,7 @@ def test_the_snomed_data_set_from_two_paths(project, tmp_path):
     assert (tmp_path / "out").read_text().split()[1] == "00-DS,25,29,1001"
 
 
+@pytest.mark.slow
 def test_the_share_data_set(project, tmp_path):
     cuis = {row[0]: f"C000000{n}" for n, row in enumerate(snomed.CONCEPTS[4:8], 1)} | {"1005": "CUI-less"}
     for part in ("reports", "gold"):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 import spacy
-from helpers import TERMS, everything, ids, link, pipeline
+from helpers import DATA, TERMS, everything, ids, link, pipeline
 from spacy.tokens import DocBin
 
 from spacy_medlink import MedlinkError
@@ -95,3 +95,20 @@ def test_damage_is_named(built, tmp_path, name, content, message):
     (copy / "medlink" / name).write_text(content)
     with pytest.raises(MedlinkError, match=message):
         spacy.load(copy)
+
+
+def test_a_pipeline_saved_in_format_1_opens(tmp_path):
+    """The zip is never made anew: it stands for the pipelines that users have. Its models are tiny ones."""
+    shutil.unpack_archive(DATA / "pipeline_format_1.zip", tmp_path)
+    nlp = spacy.load(tmp_path)
+    doc = nlp("No fits. Lumbago.")
+    assert [(span.text, span.kb_id_, span._.negex) for span in doc.ents] == [
+        ("fits", "T:02", True),
+        ("Lumbago", "T:19", False),
+    ]
+    assert nlp.get_pipe("medlink").linker.reranker is not None
+    assert "Prefer findings." in nlp.get_pipe("medlink_llm").system_prompt()
+    tagged = nlp(
+        "Wound check. There is purulent discharge from the wound. No fits.", disable=["medlink_ruler"]
+    )
+    assert ids(tagged.ents) == ["T:20", "T:02"]

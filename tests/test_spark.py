@@ -10,9 +10,8 @@ from spacy_medlink import MedlinkError
 from spacy_medlink.corpus import read_annotated
 from spacy_medlink.spark import link_notes
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("java") or os.environ.get("JAVA_HOME")), reason="Spark needs Java"
-)
+HAS_JAVA = shutil.which("java") or os.environ.get("JAVA_HOME")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not HAS_JAVA, reason="Spark needs Java")]
 
 
 @pytest.fixture(scope="module")

@@ -22,7 +22,7 @@ from ..errors import MedlinkError, Skip, bad_file, skipping
 from ..export import Output, omop
 from ..files import is_pipe
 from ..pipelines import load_pipeline
-from ..running import attempt
+from ..running import Workers, attempt
 from ..running.journal import Attempts, journal_for
 from ..store import folder_checksum
 
@@ -77,7 +77,7 @@ def _check_apart(output: Path, inputs: Iterable[Path]) -> None:
 def _with_omop_ids(documents: Iterable[Document], skip: Skip) -> Iterator[Document]:
     for document in documents:
         with skipping(skip):
-            omop.check(document)
+            omop.note_id(document)
             yield document
 
 
@@ -97,6 +97,8 @@ def _good(attempts: Attempts, skipped: _Skipped, bar: tqdm) -> Iterator[Linked]:
             yield document, result
     if skipped.count and not good:
         raise MedlinkError("no document could be linked, so nothing was written")
+    if not good:
+        warnings.warn("The input has no documents", stacklevel=1)
 
 
 def annotate(arguments: Namespace) -> int:
@@ -109,8 +111,9 @@ def annotate(arguments: Namespace) -> int:
     documents = _read(arguments, skipped)
     if output.format == "omop":
         documents = _with_omop_ids(documents, skipped)
-    nlp = load_pipeline(arguments.pipeline, arguments.code)
-    work = partial(attempt, nlp, gold_spans=arguments.gold_spans, n_process=arguments.n_process)
+    load = partial(load_pipeline, arguments.pipeline, arguments.code)
+    nlp, workers = load(), Workers(arguments.n_process, load) if arguments.n_process > 1 else None
+    work = partial(attempt, nlp, gold_spans=arguments.gold_spans, workers=workers)
     with ExitStack() as stack:
         journal = None
         if not is_pipe(output.path):

@@ -38,7 +38,9 @@ def read(file: File, skip: Skip = refuse) -> Iterator[Document]:
             mentions = (
                 Mention.of([(s.start_char, s.end_char)], s.label_, s.kb_id_.split("|")) for s in spans if s
             )
-            yield Document(str(doc.user_data.get("id", number)), doc.text, list(dict.fromkeys(mentions)))
+            key = doc.user_data.get("id")
+            name = str(number if key is None else key)
+            yield Document(name, doc.text, list(dict.fromkeys(mentions)), is_numbered=key is None)
     except (ValueError, LookupError, TypeError):
         raise bad_file(file, "not a DocBin, or a damaged one") from None
 

@@ -70,6 +70,8 @@ class Document:
     adjustments: list[Adjustment] = field(default_factory=list, compare=False)
     #: Whom it is about, if the input says.
     patient: str = ""
+    #: Whether the input gives no id, so that `id` is only its number there.
+    is_numbered: bool = field(default=False, compare=False)
 
     def text_of(self, mention: Mention) -> str:
         return " ".join(self.text[start:end] for start, end in mention.pieces)

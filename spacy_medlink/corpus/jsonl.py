@@ -100,7 +100,7 @@ def _document(record: Any, default_id: str, fields: Fields, annotated: bool) -> 
     )
     if is_undecoded(name + patient + text):
         raise ValueError('"text" or an id has half of a surrogate pair, which is not valid Unicode')
-    document = Document(name, text, patient=patient)
+    document = Document(name, text, patient=patient, is_numbered=key is None)
     entities = (given.get("entities") if annotated else None) or []
     if not isinstance(entities, list):
         raise ValueError('"entities" must be a list')

@@ -1,8 +1,10 @@
 """Notes and annotations as tables, as in the SNOMED CT challenge."""
 
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import count
 
 from ..archives import File, plain_name
 from ..errors import MedlinkError, Skip, bad_file, refuse, skipping
@@ -54,16 +56,21 @@ def notes_in(file: File, fields: Fields = _USUAL, start: list[str] | None = None
 
 
 def read_notes(table: Table, skip: Skip = refuse) -> Iterator[Document]:
-    """Without a column of ids, a note's id is its row's number."""
-    is_lost, has_ids = False, table.has("id")
+    """Without a column of ids, the notes are numbered from 1."""
+    is_lost, has_ids, numbers = False, table.has("id"), count(1)
+    if not has_ids and sum(map(bool, table.headings)) > 1:
+        warnings.warn(
+            f"{table.file}: the notes are numbered; name their ids' column with --id-column", stacklevel=1
+        )
 
     def skip_row(error: MedlinkError) -> None:
         nonlocal is_lost
         is_lost = True
+        next(numbers)
         skip(error)
 
     for line, (note_id, text, patient) in table.rows(skip=skip_row):
-        note_id = note_id.strip() if has_ids else str(line)
+        note_id = note_id.strip() if has_ids else str(next(numbers))
         # After a broken row, the rest of its note may look like rows.
         is_lost &= not re.fullmatch(r"\S*\d\S*|(?=.*[_-])\S+", note_id[:121])
         with skipping(skip, None if is_lost else note_id or None):
@@ -72,7 +79,7 @@ def read_notes(table: Table, skip: Skip = refuse) -> Iterator[Document]:
             if is_undecoded(note_id + text + patient):
                 raise bad_file(table.file, NOT_UTF8, line)
             ids = [checked_id(cell, table.file, line) for cell in (note_id, patient.strip())]
-            yield Document(ids[0], text, patient=ids[1])
+            yield Document(ids[0], text, patient=ids[1].removesuffix(".0"), is_numbered=not has_ids)
 
 
 def read(files: list[File], beside: list[File], skip: Skip = refuse) -> Iterator[Document]:

@@ -22,9 +22,14 @@ COLUMNS = (
 _MAX_INTEGER, _MAX_TEXT, _MAX_MODIFIERS, _CONTEXT = 2**31 - 1, 250, 2000, 80
 
 
-def check(document: Document) -> None:
-    if not re.fullmatch(r"-?[0-9]{1,19}", document.id) or abs(int(document.id)) >= 2**63:
+def note_id(document: Document) -> int:
+    """Any other number would attach the rows to another note."""
+    if document.is_numbered:
+        raise bad_document(document.id, "OMOP needs the note's note_id; name its column with --id-column")
+    digits = document.id.removesuffix(".0")
+    if not re.fullmatch(r"-?[0-9]{1,19}", digits) or abs(int(digits)) >= 2**63:
         raise bad_document(document.id, "OMOP needs a whole number as the id, the note's note_id")
+    return int(digits)
 
 
 def _ids(concept: Code, system: str) -> list[int]:
@@ -73,7 +78,7 @@ def write(results: Results, stream: IO[str], first_id: int) -> None:
                 "past" if "historical" in entity["modifiers"] else "",
             ]
             for code, standard, source in list(_concepts(entity)) or [("", 0, 0)]:
-                keys = [next(row_ids), int(document.id)]
+                keys = [next(row_ids), note_id(document)]
                 writer.writerow([*keys, 0, *found, standard, source, *made, *state, _modifiers(entity, code)])
                 linked, mapped, largest = (
                     linked + bool(code),

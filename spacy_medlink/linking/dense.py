@@ -47,6 +47,7 @@ def _cached_segment(
     fingerprint, checkpoints = encoder.fingerprint(), []
 
     def write(folder: Path) -> None:
+        parts = []
         with tqdm(total=len(phrases), desc="Indexing", unit=" names", delay=1) as bar:
             for start in range(0, len(phrases), CHECKPOINT):
                 part = phrases[start : start + CHECKPOINT]
@@ -55,9 +56,10 @@ def _cached_segment(
                     numpy.save(path / "vectors.npy", _encoded(part, encoder, bar))
 
                 checkpoints.append(cached(cache, "vectors", [fingerprint, settings.index, part], save))
+                # Mapped at once, since another build that has the same names removes it when it is done.
+                parts.append(map_array(checkpoints[-1] / "vectors.npy"))
                 bar.update(start + len(part) - bar.n)
-        vectors = numpy.concatenate([map_array(path / "vectors.npy") for path in checkpoints])
-        new_segment(vectors, settings).to_disk(folder)
+        new_segment(numpy.concatenate(parts), settings).to_disk(folder)
 
     folder = cached(cache, "index", [fingerprint, settings.index, phrases], write)
     for path in checkpoints:

@@ -149,6 +149,10 @@ class LinkReviewer(StoredPipe):
         for n, span in enumerate(spans):
             candidates, place = get_value(linker.prefix, "candidates", span), (span.start_char, span.end_char)
             if linker.is_wanted(span) and candidates and len(get_value(linker.prefix, "ids", span)) == 1:
+                if not all(linker.terminology.holders(other["concept_id"]) for other in candidates):
+                    raise MedlinkError(
+                        f"{self.name} was made for another linker; add it anew, and not by source="
+                    )
                 found[n] = Question.at(text, place, room[place], candidates)
         return {n: question for n, question in found.items() if self.guardrails.reviews(question)}
 

@@ -54,8 +54,11 @@ class Negation:
         self, nlp: Language, *, spans_key: str | None = None, terms: dict[str, list[str]] | None = None
     ) -> None:
         self._nlp, self.spans_key, self._terms = nlp, spans_key, terms or {}
-        if not Span.has_extension(NEGEX):
-            Span.set_extension(NEGEX, default=False)
+        _register()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        _register()
 
     @cached_property
     def _negex(self) -> Any:
@@ -108,6 +111,11 @@ class Negation:
         doc.set_ents([span for span in spans.values() if span])
         negated = {span.start_char for span in self._negex(doc).ents if span._.get(NEGEX)}
         return [place for place, at in offsets.items() if at in negated]
+
+
+def _register() -> None:
+    if not Span.has_extension(NEGEX):
+        Span.set_extension(NEGEX, default=False)
 
 
 def _plain(text: str) -> str:

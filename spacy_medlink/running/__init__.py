@@ -10,13 +10,13 @@ from ..corpus import Document
 from ..corpus.links import Linked
 from ..errors import MedlinkError, Tally
 from .batches import Attempt, BatchLinker, batches
-from .workers import in_workers
+from .workers import Workers, in_workers
 
-__all__ = ["Attempt", "annotate", "attempt"]
+__all__ = ["Attempt", "Workers", "annotate", "attempt"]
 
 
 def attempt(
-    nlp: Language, documents: Iterable[Document], gold_spans: bool = False, n_process: int = 1
+    nlp: Language, documents: Iterable[Document], gold_spans: bool = False, workers: Workers | None = None
 ) -> Iterator[tuple[Document, Attempt]]:
     """Each document with its linked spans, or with the reason why it has none.
 
@@ -25,7 +25,7 @@ def attempt(
     link = BatchLinker(nlp, gold_spans)
     link.check()
     parts = batches(documents)
-    done = in_workers(link, parts, n_process) if n_process > 1 else ((part, link(part)) for part in parts)
+    done = in_workers(link, parts, workers) if workers else ((part, link(part)) for part in parts)
     totals: dict[str, Counter[str]] = defaultdict(Counter)
     for batch, (attempts, tallies) in done:
         for tally in tallies:

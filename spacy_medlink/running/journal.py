@@ -18,7 +18,8 @@ from .batches import Attempt
 
 Attempts = Iterator[tuple[Document, Attempt]]
 _FORMAT = 1
-_KEPT = ("concept_id", "concept_name", "score")
+#: Of the candidates, only what an output may show is kept.
+_CANDIDATES, _KEPT = 5, ("concept_id", "concept_name", "score")
 
 
 def _digest(document: Document) -> str:
@@ -63,7 +64,7 @@ class Journal:
         for entity in () if isinstance(result, MedlinkError) else result:
             # What a candidate was found by may be a training mention.
             entity["candidates"] = [
-                {field: found[field] for field in _KEPT} for found in entity["candidates"]
+                {field: found[field] for field in _KEPT} for found in entity["candidates"][:_CANDIDATES]
             ]
         self._file.write(json.dumps([_digest(document), result], default=str).encode() + b"\n")
         self._file.flush()

@@ -5,8 +5,11 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from typing import NamedTuple
+
+from spacy.language import Language
 
 from ..corpus import Document
 from ..errors import MedlinkError
@@ -18,19 +21,25 @@ from .batches import BatchLinker, Done
 _link: BatchLinker
 
 
+class Workers(NamedTuple):
+    n_process: int
+    #: How a worker that is not forked gets the pipeline. Pickling it would lose other packages' extensions.
+    load: Callable[[], Language]
+
+
 def _leave_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
 
 
-def _start(link: BatchLinker, n_process: int) -> None:
+def _start(load: Callable[[], Language], gold_spans: bool, n_process: int) -> None:
     global _link
-    _link = link
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     limit_worker_threads()
-    for pipe in pipes_of(link.nlp, LinkReviewer).values():
+    _link = BatchLinker(load(), gold_spans)
+    for pipe in pipes_of(_link.nlp, LinkReviewer).values():
         if pipe.reviewer.token_budget:
             pipe.reviewer.token_budget //= n_process
 
@@ -40,15 +49,18 @@ def _work(batch: list[Document]) -> Done:
 
 
 def in_workers(
-    link: BatchLinker, batches: Iterable[list[Document]], n_process: int
+    link: BatchLinker, batches: Iterable[list[Document]], workers: Workers
 ) -> Iterator[tuple[list[Document], Done]]:
     """In order, reading only a little ahead."""
-    pool = ProcessPoolExecutor(n_process, initializer=_start, initargs=(link, n_process))
+    load = (lambda: link.nlp) if multiprocessing.get_start_method() == "fork" else workers.load
+    pool = ProcessPoolExecutor(
+        workers.n_process, initializer=_start, initargs=(load, link.gold_spans, workers.n_process)
+    )
     pending: deque[tuple[list[Document], Future[Done]]] = deque()
     try:
         for batch in batches:
             pending.append((batch, pool.submit(_work, batch)))
-            while pending and (len(pending) > 2 * n_process or pending[0][1].done()):
+            while pending and (len(pending) > 2 * workers.n_process or pending[0][1].done()):
                 first, future = pending.popleft()
                 yield first, future.result()
         yield from ((batch, future.result()) for batch, future in pending)

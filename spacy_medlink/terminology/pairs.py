@@ -8,7 +8,8 @@ from pathlib import Path
 from ..archives import is_workbook
 from ..errors import bad_file
 from ..files import head
-from ..tables import Row, checked_id, find_table, has_valid_quotes, sheet_rows, text_rows
+from ..rows import Row, has_valid_quotes, sheet_rows, text_rows
+from ..tables import checked_id, find_table
 
 _SEPARATORS = "\t|;,"
 _COLUMNS = {
