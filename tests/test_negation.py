@@ -34,6 +34,7 @@ def negation():
         ("*Pneumonia* was ruled out.", "-"),
         ("Cannot rule out *pneumonia*.", "+"),
         ("*Pneumonia* versus *edema*", "++"),
+        ("*Seizure*-free, with a *cough*", "-+"),
         ("No change in her *seizures*.", "+"),
         ("No E. coli *sepsis*", "-"),
         ("*Migraine without aura* and *seizures*", "++"),

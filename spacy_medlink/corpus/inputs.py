@@ -50,7 +50,11 @@ def _documents(
     stems, unread = Counter(plain_text.stem(file) for file in files if _is_text(file)), []
     for file in files:
         with skipping(refuse if file == source else skip):
-            module = format_of(file, start := head(file))
+            start = head(file)
+            module = format_of(file, start)
+            if not annotated and _is_text(file) and module in (None, spreadsheet):
+                # A table inside a note, such as "ID | Start | End", does not make the note a table.
+                module, start = None, start[: 1 if file != source else None]
             table = (
                 None
                 if annotated or module not in (None, spreadsheet)
@@ -77,12 +81,14 @@ def _documents(
     # Notes are read as they are, also those that no one has annotated. Annotations can only lead to them.
     if annotated or not readers:
         readers += [partial(iter, reader) for reader in standoff_readers(source, found, skip=skip)]
+    else:
+        unread += found[spreadsheet]
     if not readers:
         raise bad_file(
             source, NOT_ANNOTATED if annotated else f"has no documents; expected .txt files, {EXPECTED}"
         )
     if unread:
-        cause = f"{len(unread):,} of its files are not .txt, tables of notes or corpora, and are not read"
+        cause = f"{len(unread):,} of its files are not recognised as notes, and are not read"
         warnings.warn(f"{source}: {cause}; the first is {unread[0].name}", stacklevel=3)
     return chain.from_iterable(_as_far_as_possible(reader, skip) for reader in readers)
 

@@ -27,8 +27,10 @@ _MORE_TERMS = {
     "termination": ["because", "due to", "presents", "presented", "admits", "endorses", "positive for"]
     + [f"{joint} {verb}" for joint in (",", "and") for verb in ("has", "had", "reports", "complains")],
 }
-#: A form's answer, as in "Seizures: none".
-_ANSWERED_NO = re.compile(r"(?i) ?[:?=-][ \t]*(?:no|none|nil|denie[ds]|negative|absent)[ \t]*(?:[.,;\r\n]|$)")
+#: After a mention: a form's answer, as in "Seizures: none", or the end of "seizure-free".
+_ANSWERED_NO = re.compile(
+    r"(?i) ?[:?=-][ \t]*(?:no|none|nil|denie[ds]|negative|absent)[ \t]*(?:[.,;\r\n]|$)|-free\b"
+)
 _OPENS_WITH_NO = re.compile(r"(?i)(?:no|without|denies)\s+(?=\w)")
 _IS_A_LACK = re.compile(r"(?i)\b(?:no|not|non\w*|without|absen\w+|lack\w*|loss|inability|unable)\b")
 #: In text with no full stops, a negation reaches from this far to twice as far, in characters.
