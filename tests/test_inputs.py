@@ -96,9 +96,10 @@ def test_text_from_standard_input_to_standard_output(built, tmp_path, monkeypatc
 
 
 def test_a_mixed_folder_loses_nothing_silently(tmp_path):
-    for name in ("a/note.txt", "b/note.txt", "c.txt", "d.pdf"):
+    for name in ("a/note.txt", "b/note.txt", "c.txt"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("Report\nID | Note\nID | Start | End\nfits")
+    (tmp_path / "d.pdf").write_text("%PDF-1.7")
     (tmp_path / "c.ann").write_text("not even brat")
     (tmp_path / "e.txt").write_bytes(bytes(range(32)))
     (tmp_path / "f.zip").write_bytes(b"PK\3\4 cut short")
