@@ -67,6 +67,7 @@ def test_the_rest_of_the_document_settles_a_shared_name(nlp):
         assert ids(link(nlp, f"*{full}*.\n\n*Cold*.")) == [concept_id, concept_id]
 
 
+@pytest.mark.slow
 def test_ties_go_to_the_lower_id_under_any_hash_seed(tmp_path, tiny_model):
     (tmp_path / "terms").write_text("C||cold\nA||cold\nB||cold\n")
     program = (

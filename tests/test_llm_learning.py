@@ -56,3 +56,16 @@ def test_learning_hides_a_document_that_is_in_the_index(server, tiny_model, tmp_
     question = json.loads(server.requests[0]["messages"][1]["content"])
     assert (question["mention"], question["candidates"][0]["name"]) == ("parrot-like fever", "Parrot")
     assert ids(spacy.load(tmp_path / "built")("parrot-like fever").ents) == ["T:17"]
+
+
+def test_learning_stops_if_the_model_is_never_reached(server, tiny_model, tmp_path, capsys):
+    server.reply = lambda question: (404, {})
+    pipeline(terminology=TIES, encoder=tiny_model).to_disk(tmp_path / "plain")
+    entities = [{"start": 0, "end": 4, "concept_id": "T:23"}]
+    notes = write_records(
+        tmp_path / "notes", *({"text": f"cold {n}", "entities": entities} for n in range(4))
+    )
+    model = ["--model", "m", "--base-url", server.url]
+    medlink("learn-review", tmp_path / "plain", "--train", notes, *model, "-o", tmp_path / "out", status=1)
+    assert "no request reached the model: 1 rejected (HTTP 404)" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()

@@ -17,7 +17,7 @@ from spacy.training import Example
 
 from spacy_medlink.corpus import docbin, read_annotated
 
-NOTE = "Family History: pneumonia\n\nAssessment: Has no seizures. Her mother has high BP. Has a small head."
+NOTE = "Family History: pneumonia\n\nAssessment: Has no seizures. Her mother has back pain. Has a small head."
 
 
 @pytest.fixture
@@ -129,7 +129,7 @@ def test_with_medspacys_sections_and_context(medspacy, add_linker, tmp_path):
     nlp.add_pipe("medspacy_sectionizer")
     text = NOTE + " Return if pneumonia develops."
     found = [(span._.concept_id, span._.is_negated, span._.is_family) for span in nlp(text).ents]
-    assert found[1:4] == [("T:02", True, False), ("T:16", False, True), ("T:03", False, False)]
+    assert found[1:4] == [("T:02", True, False), ("T:18", False, True), ("T:03", False, False)]
     nlp.to_disk(tmp_path / "saved")
     # In a new process, which has not imported medspacy. PyRuSH logs what it reads.
     command = [

@@ -64,6 +64,7 @@ def test_says_once_which_terminology_and_caches_its_index(tiny_model, tmp_path, 
         assert ids(pipeline(encoder=tiny_model)("fits").ents) == ["T:02"]
 
 
+@pytest.mark.slow
 def test_the_default_terminology_is_hpo(tiny_model, capsys):
     nlp = spacy.blank("en")
     nlp.add_pipe("medlink_ruler")

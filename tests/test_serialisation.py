@@ -66,7 +66,7 @@ def test_links_survive_a_docbin(nlp):
     assert everything(restored) == everything(doc) != []
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
 def test_workers_in_a_program_that_imports_only_spacy(trained, tmp_path, method):
     (tmp_path / "program.py").write_text(WORKERS)
     command = [sys.executable, tmp_path / "program.py", method, trained, *TEXTS]

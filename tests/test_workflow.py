@@ -35,6 +35,7 @@ def test_the_workflow_on_a_users_own_data(project, trained):
     assert "purulent" not in project.printed
 
 
+@pytest.mark.slow
 def test_a_second_run_skips_what_is_done(project):
     assert project.run("all").count("nothing changed") == 5
 
@@ -45,6 +46,7 @@ def test_comparison_table(project, tiny_model):
     assert [row.split(" | ")[1:3] for row in rows] == [["16", "1"], ["32", "1"]]
 
 
+@pytest.mark.slow
 def test_the_default_data_set(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     data = datasets.load(datasets.Vars("hpo"))

@@ -53,6 +53,8 @@ def learn_review(arguments: Namespace) -> None:
     config: dict[str, Any] = {key: value for key in given if (value := getattr(arguments, key)) is not None}
     after = next(name for name, pipe in nlp.pipeline if pipe is linker)
     pipe = cast(LinkReviewer, nlp.add_pipe(_NAME, config=config, after=after))
+    # A wrong model or file must not wait to be found until all documents are linked.
+    pipe.text("guidelines")
     pipe.reviewer.backend.prepare()
     strings = set(nlp.vocab.strings)
     setups = compare_setups(nlp, pipe, train, dev, arguments.gold_spans, arguments.limit)
@@ -70,7 +72,7 @@ def learn_review(arguments: Namespace) -> None:
         pipe.texts["policy"] = best.policy
         print(f"Kept {best.name}: {', '.join(f'{key} {value}' for key, value in settings.items())}.")
     else:
-        nlp.disable_pipe(_NAME)
-        print(f"The review did not help on held-out data, so {_NAME} is saved disabled.")
+        nlp.remove_pipe(_NAME)
+        print(f"The review did not help on held-out data, so {_NAME} is left out.")
     pipelines.save_pipeline(nlp, arguments.output, strings)
     print(f"Saved {arguments.output}.")

@@ -1,5 +1,7 @@
 """`medlink_sections`: finds the sections of a note."""
 
+from typing import Any
+
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
@@ -7,6 +9,8 @@ from ..errors import MedlinkError
 from ..text.sections import HEADERS, UNKNOWN, Section, SectionFinder, find_sections
 
 SECTIONS_KEY, HEADERS_KEY = "medlink_sections", "medlink_headers"
+#: Where `doc._.sections` is kept. Reading that attribute would write its default, and so annotate the Doc.
+_MEDSPACY: Any = ("._.", "sections", None, None)
 
 
 @Language.factory("medlink_sections", assigns=["doc.spans"], default_config={"headers": {}})
@@ -40,7 +44,7 @@ def _from_medspacy(doc: Doc) -> list[Section]:
 
     return [
         Section(s.category or UNKNOWN, offset(s.title_start), offset(s.title_end), offset(s.body_end))
-        for s in (doc._.sections if Doc.has_extension("sections") else None) or ()
+        for s in doc.user_data.get(_MEDSPACY) or ()
         if getattr(s, "title_end", 0) > getattr(s, "title_start", 0)
     ]
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from ..corpus import Document, Mention
 from ..corpus.links import Entity, concept_ids
-from ..errors import Tally
+from ..errors import MedlinkError, Tally
 from ..evaluation.judging import Judged, Prediction
 from ..evaluation.review import Effect, Key, Trial
 from ..linking.entries import training_entries
@@ -143,6 +143,10 @@ def compare_setups(
                 outcomes += pipe.reviewer(system, [trial.questions[key] for key in part], linker.terminology)
                 bar.update(len(part))
         failed.update(failures(outcomes))
+        if outcomes and not any(outcome.tokens_in for outcome in outcomes):
+            raise MedlinkError(
+                f"{Tally('no request reached the model', failures(outcomes))}; nothing was saved"
+            )
         return dict(zip(keys, outcomes, strict=True))
 
     def checked(name: str, guardrails: Guardrails | None, policy: str) -> Setup:
