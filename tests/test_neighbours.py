@@ -17,7 +17,9 @@ from spacy.training import Example
 
 from spacy_medlink.corpus import docbin, read_annotated
 
-NOTE = "Family History: pneumonia\n\nAssessment: Has no seizures. Her mother has back pain. Has a small head."
+NOTE = (
+    "Family History: pneumonia.\n\nAssessment: Has no seizures. Her mother has back pain. Has a small head."
+)
 
 
 @pytest.fixture
@@ -130,8 +132,10 @@ def test_with_medspacys_sections_and_context(medspacy, add_linker, tmp_path):
     text = NOTE + " Return if pneumonia develops."
     found = [(span._.concept_id, span._.is_negated, span._.is_family) for span in nlp(text).ents]
     assert found[1:4] == [("T:02", True, False), ("T:18", False, True), ("T:03", False, False)]
+    # PyRuSH cannot be saved.
+    nlp.replace_pipe("medspacy_pyrush", "sentencizer")
     nlp.to_disk(tmp_path / "saved")
-    # In a new process, which has not imported medspacy. PyRuSH logs what it reads.
+    # In a new process, which has not imported medspacy.
     command = [
         sys.executable,
         "-m",
@@ -153,7 +157,7 @@ def test_with_medspacys_sections_and_context(medspacy, add_linker, tmp_path):
         (False, False, "observation_and_plan"),
     ]
     assert entities[4]["modifiers"] == ["hypothetical"]
-    assert "mother" not in run.stderr
+    assert run.stderr == ""
 
 
 def test_medspacys_sections_reach_the_merge(medspacy, add_linker):

@@ -2,7 +2,6 @@ from types import SimpleNamespace
 
 import pytest
 import spacy
-from spacy.tokens import Doc
 
 from spacy_medlink.text.sections import find_sections
 
@@ -75,11 +74,6 @@ def test_a_users_headers():
 def test_medspacys_sections_come_first():
     nlp = sectioner()
     doc = nlp.make_doc("Drugs now aspirin. Plan: rest")
-    Doc.set_extension("sections", default=None)
-    try:
-        doc._.sections = [
-            SimpleNamespace(category="medications", title_start=0, title_end=2, body_end=len(doc))
-        ]
-        assert headers(nlp, doc) == [("Drugs now", "medications")]
-    finally:
-        Doc.remove_extension("sections")
+    section = SimpleNamespace(category="medications", title_start=0, title_end=2, body_end=len(doc))
+    doc.user_data["._.", "sections", None, None] = [section]
+    assert headers(nlp, doc) == [("Drugs now", "medications")]
