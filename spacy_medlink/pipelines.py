@@ -101,6 +101,11 @@ def pipes_of(nlp: Language, kind: type[Pipe]) -> dict[str, Pipe]:
     return {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, kind)}
 
 
+def name_of(nlp: Language, pipe: object) -> str:
+    """A component that was sourced or renamed keeps its old `name`."""
+    return next(name for name, other in nlp.pipeline if other is pipe)
+
+
 def linker_of(nlp: Language) -> ConceptLinker:
     """The first one."""
     for pipe in pipes_of(nlp, ConceptLinker).values():

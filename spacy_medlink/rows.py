@@ -79,13 +79,9 @@ def _parquet_text(value: Any) -> str:
         return str(int(value)) if abs(value) < 1e15 else f"{value:.2E}"
     if isinstance(value, list):
         return "|".join(map(_parquet_text, value))
-    return (
-        value.decode(errors="surrogateescape")
-        if isinstance(value, bytes)
-        else ""
-        if value is None
-        else str(value)
-    )
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    return "" if value is None else str(value)
 
 
 def parquet_rows(file: File, headings: list[str], wanted: Collection[int]) -> Iterator[Row]:

@@ -51,8 +51,7 @@ def learn_review(arguments: Namespace) -> None:
         nlp.remove_pipe(_NAME)
     given = ("model", "base_url", "guidelines", "token_budget")
     config: dict[str, Any] = {key: value for key in given if (value := getattr(arguments, key)) is not None}
-    after = next(name for name, pipe in nlp.pipeline if pipe is linker)
-    pipe = cast(LinkReviewer, nlp.add_pipe(_NAME, config=config, after=after))
+    pipe = cast(LinkReviewer, nlp.add_pipe(_NAME, config=config, after=pipelines.name_of(nlp, linker)))
     # A wrong model or file must not wait to be found until all documents are linked.
     pipe.text("guidelines")
     pipe.reviewer.backend.prepare()

@@ -11,7 +11,7 @@ from ..errors import Skip, bad_file, refuse, skipping
 from ..files import read_lines, read_text
 from .document import DEFAULT_LABEL, Document, Mention
 from .links import MODIFIERS, Entity, Results, flags
-from .plain_text import stem
+from .plain_text import is_named_as_text, stem
 from .standoff import Annotation, attach
 
 _ENTITY = re.compile(r"(T\S+)\s+(\S+) (\d+ \d+(?:; ?\d+ \d+)*)(?:\s+(.*))?")
@@ -28,7 +28,7 @@ def _place(file: File) -> str:
 
 
 def read(files: list[File], beside: list[File], skip: Skip = refuse) -> Iterator[Document]:
-    texts = {_place(file): file for file in beside if plain_name(file).lower().endswith(".txt")}
+    texts = {_place(file): file for file in beside if is_named_as_text(file)}
     for file in files:
         with skipping(skip, stem(file)):
             if _place(file) not in texts:

@@ -52,6 +52,9 @@ class Fields(NamedTuple):
     patient: str | None = None
 
 
+USUAL_FIELDS = Fields()
+
+
 class Adjustment(NamedTuple):
     """An annotation that could not be taken as it was. It holds no text of the document."""
 

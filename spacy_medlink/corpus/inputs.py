@@ -11,20 +11,19 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..archives import File, Spooled, files_in, plain_name
+from ..archives import File, Spooled, files_in
 from ..errors import MedlinkError, Skip, bad_file, refuse, skipping
 from ..files import STANDARD, head, is_pipe, reading
 from . import jsonl, plain_text, spreadsheet
 from .annotated import EXPECTED, NOT_ANNOTATED, SELF_CONTAINED, STANDOFF, Found, format_of, standoff_readers
-from .document import Document, Fields
+from .document import USUAL_FIELDS, Document, Fields
 
-_USUAL = Fields()
 #: Made when its turn comes, since a folder may have millions of files.
 Reader = Callable[[], Iterator[Document]]
 
 
 def read_documents(
-    path: Path, annotated: bool = False, skip: Skip = refuse, fields: Fields = _USUAL
+    path: Path, annotated: bool = False, skip: Skip = refuse, fields: Fields = USUAL_FIELDS
 ) -> Iterator[Document]:
     """The documents of a file, folder, zip or pipe. If they must be `annotated`, bare notes are refused.
 
@@ -47,12 +46,12 @@ def _documents(
 ) -> Iterator[Document]:
     readers: list[Reader] = []
     found: Found = {module: [] for module in (*STANDOFF, None)}
-    stems, unread = Counter(plain_text.stem(file) for file in files if _is_text(file)), []
+    stems, unread = Counter(plain_text.stem(file) for file in files if plain_text.is_named_as_text(file)), []
     for file in files:
         with skipping(refuse if file == source else skip):
             start = head(file)
             module = format_of(file, start)
-            if not annotated and _is_text(file) and module in (None, spreadsheet):
+            if not annotated and plain_text.is_named_as_text(file) and module in (None, spreadsheet):
                 # A table inside a note, such as "ID | Start | End", does not make the note a table.
                 module, start = None, start[: 1 if file != source else None]
             table = (
@@ -71,7 +70,7 @@ def _documents(
             elif file == source and (spreadsheet.is_named_as_table(file) or any(fields)):
                 wanted = ", ".join(filter(None, fields)) or "text"
                 raise bad_file(file, f"has no column {wanted}; name the notes' own with --text-column")
-            elif file == source or _is_text(file):
+            elif file == source or plain_text.is_named_as_text(file):
                 is_shared = stems[plain_text.stem(file)] > 1 and file != source
                 readers.append(
                     partial(_text, file, _path_in(source, file) if is_shared else plain_text.stem(file))
@@ -91,10 +90,6 @@ def _documents(
         cause = f"{len(unread):,} of its files are not recognised as notes, and are not read"
         warnings.warn(f"{source}: {cause}; the first is {unread[0].name}", stacklevel=3)
     return chain.from_iterable(_as_far_as_possible(reader, skip) for reader in readers)
-
-
-def _is_text(file: File) -> bool:
-    return plain_name(file).lower().endswith(".txt")
 
 
 def _path_in(source: File, file: File) -> str:

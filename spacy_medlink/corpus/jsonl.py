@@ -11,7 +11,7 @@ from ..archives import File
 from ..errors import Skip, bad_document, bad_file, refuse
 from ..files import NOT_UTF8, is_undecoded, open_text
 from ..staging import staged
-from .document import DEFAULT_LABEL, MAX_LENGTH, Document, Fields, Mention
+from .document import DEFAULT_LABEL, MAX_LENGTH, USUAL_FIELDS, Document, Fields, Mention
 from .links import Results, as_record
 
 #: Room for the longest document with every character escaped.
@@ -21,7 +21,6 @@ _KEYS = {
     "text": ["text", "note_text"],
     "patient": ["patient_id", "person_id", "subject_id"],
 }
-_USUAL = Fields()
 
 
 def recognise(file: File, head: list[str]) -> bool:
@@ -29,7 +28,7 @@ def recognise(file: File, head: list[str]) -> bool:
 
 
 def read(
-    path: File, skip: Skip = refuse, fields: Fields = _USUAL, annotated: bool = True
+    path: File, skip: Skip = refuse, fields: Fields = USUAL_FIELDS, annotated: bool = True
 ) -> Iterator[Document]:
     with open_text(path, newline=None, lenient=True) as stream:
         yield from read_stream(stream, path, skip, fields, annotated)

@@ -26,7 +26,7 @@ class Entity(TypedDict):
     #: None of them is NIL, and several make a composite mention.
     concepts: list[Code]
     score: float | None
-    #: Each has concept_id, concept_name, score, matched and source.
+    #: As on the span; from a journal, only their concept_id, concept_name and score.
     candidates: list[dict[str, Any]]
     negated: bool
     #: Whether it is about a relative; None if no component can tell.

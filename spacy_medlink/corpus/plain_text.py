@@ -12,6 +12,10 @@ def stem(file: File) -> str:
     return Path(plain_name(file)).stem
 
 
+def is_named_as_text(file: File) -> bool:
+    return plain_name(file).lower().endswith(".txt")
+
+
 def read(file: File, name: str) -> Document:
     # A character has at most four bytes.
     if (size := packed_size(file)) > 4 * (MAX_LENGTH + 1):

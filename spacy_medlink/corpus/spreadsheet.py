@@ -10,7 +10,7 @@ from ..archives import File, plain_name
 from ..errors import MedlinkError, Skip, bad_file, refuse, skipping
 from ..files import NOT_UTF8, head, is_undecoded, read_text
 from ..tables import Table, checked_id, find_table, plain_heading
-from .document import Document, Fields, Mention
+from .document import USUAL_FIELDS, Document, Fields, Mention
 from .plain_text import stem
 from .standoff import Annotation, attach
 
@@ -20,7 +20,6 @@ _NOTES = {
     "text": "notetext text note report reporttext",
     "patient": "patientid personid subjectid",
 }
-_USUAL = Fields()
 _ANNOTATIONS = {
     "note_id": _NOTE_ID,
     "start": "start(char|offset)? begin",
@@ -44,7 +43,7 @@ def is_named_as_table(file: File) -> bool:
     return plain_name(file).lower().endswith((".csv", ".tsv", ".xlsx", ".parquet"))
 
 
-def notes_in(file: File, fields: Fields = _USUAL, start: list[str] | None = None) -> Table | None:
+def notes_in(file: File, fields: Fields = USUAL_FIELDS, start: list[str] | None = None) -> Table | None:
     """Only a file that is known to be a table may go without ids: a note's first line may be "Report"."""
     chosen = {role: re.escape(plain_heading(name)) for role, name in fields._asdict().items() if name}
     columns, start = _NOTES | chosen, (head(file) if start is None else start)[:10]

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..corpus import Document, Mention
+from ..corpus.links import Entity, concept_ids
 from ..terminology import Terminology
 
 
@@ -17,6 +18,12 @@ class Prediction(NamedTuple):
     #: The candidates' ids, best first.
     candidates: tuple[str, ...] = ()
     label: str = ""
+
+    @classmethod
+    def of(cls, entity: Entity) -> "Prediction":
+        candidates = tuple(candidate["concept_id"] for candidate in entity["candidates"])
+        ids, score = tuple(concept_ids(entity)), entity["score"] or 0
+        return cls(entity["start"], entity["end"], ids, score, candidates, entity["label"])
 
 
 @dataclass
@@ -39,6 +46,9 @@ class Judged:
     @property
     def linkable(self) -> list[Mention]:
         return [mention for mention in self.document.mentions if mention.concept_ids]
+
+    def overlapping(self, start: int, end: int) -> list[Mention]:
+        return [mention for mention in self.document.mentions if mention.start < end and start < mention.end]
 
     def answer(self, mention: Mention) -> tuple[str, ...] | None:
         """The ids predicted at the mention's offsets: none for NIL, and None if the span was not found."""

@@ -41,7 +41,7 @@ def _worth(judged: Judged, prediction: Prediction | None) -> int:
     if prediction is None or not prediction.concept_ids:
         return 0
     alone = replace(judged, predictions=[prediction])
-    near = [m for m in judged.document.mentions if m.start < prediction.end and prediction.start < m.end]
+    near = judged.overlapping(prediction.start, prediction.end)
     return int(any(map(alone.is_right, near))) if near else -1
 
 

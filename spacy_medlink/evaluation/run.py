@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 
 from ..corpus import Document
-from ..corpus.links import concept_ids
-from ..pipelines import linker_of
+from ..pipelines import linker_of, name_of
 from ..running import annotate
 from .boundaries import span_scores
 from .judging import Judged, Prediction
@@ -67,17 +66,10 @@ def _predict(
         annotated = list(annotate(nlp, documents, gold_spans))
     finally:
         pipe.threshold, pipe.n_candidates = own
-    name, corpus = next(name for name, other in nlp.pipeline if other is pipe), []
+    name, corpus = name_of(nlp, pipe), []
     for document, entities in annotated:
         predictions = [
-            Prediction(
-                entity["start"],
-                entity["end"],
-                tuple(concept_ids(entity)),
-                entity["score"] or 0,
-                tuple(candidate["concept_id"] for candidate in entity["candidates"]),
-                entity["label"],
-            )
+            Prediction.of(entity)
             for entity in entities
             if entity["linker"] in (name, None) and (not labels or entity["label"] in labels)
         ]

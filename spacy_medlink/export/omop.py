@@ -69,6 +69,7 @@ def write(results: Results, stream: IO[str], first_id: int) -> None:
     made = [f"spacy_medlink {__version__}", now.date().isoformat(), now.isoformat(" ", "seconds")]
     linked = mapped = largest = 0
     for document, entities in results:
+        note = note_id(document)
         for entity in (entity for entity in entities if entity["linker"]):
             start, end = entity["start"], entity["end"]
             snippet = re.sub(r"^[\s\0=+@-]+", "", document.text[max(0, start - _CONTEXT) : end + _CONTEXT])
@@ -78,7 +79,7 @@ def write(results: Results, stream: IO[str], first_id: int) -> None:
                 "past" if "historical" in entity["modifiers"] else "",
             ]
             for code, standard, source in list(_concepts(entity)) or [("", 0, 0)]:
-                keys = [next(row_ids), note_id(document)]
+                keys = [next(row_ids), note]
                 writer.writerow([*keys, 0, *found, standard, source, *made, *state, _modifiers(entity, code)])
                 linked, mapped, largest = (
                     linked + bool(code),

@@ -13,14 +13,14 @@ from spacy.util import minibatch
 from tqdm import tqdm
 
 from ..corpus import Document, Mention
-from ..corpus.links import Entity, concept_ids
+from ..corpus.links import Entity
 from ..errors import MedlinkError, Tally
 from ..evaluation.judging import Judged, Prediction
 from ..evaluation.review import Effect, Key, Trial
 from ..linking.entries import training_entries
 from ..linking.knowledge import Hidden
 from ..linking.linker import Linker
-from ..pipelines import pipes_of
+from ..pipelines import name_of, pipes_of
 from ..pipes.linker import ConceptLinker
 from ..pipes.llm import LinkReviewer
 from ..review.answers import CONFIDENCES, Guardrails
@@ -61,8 +61,7 @@ def _links(
 ) -> Iterator[tuple[Prediction, list[dict[str, Any]]]]:
     """The pipeline's links with their candidates; made again if some training documents must be hidden."""
     if not hidden.documents:
-        for e in entities:
-            yield Prediction(e["start"], e["end"], tuple(concept_ids(e)), e["score"] or 0), e["candidates"]
+        yield from ((Prediction.of(entity), entity["candidates"]) for entity in entities)
         return
     mentions = [Mention(e["start"], e["end"], e["label"]) for e in entities]
     links = pipe.linker.link([replace(document, mentions=mentions)], pipe.options, [hidden])
@@ -81,7 +80,7 @@ def _trial(
     hidden: Sequence[Hidden],
     gold_spans: bool,
 ) -> Trial:
-    (name,) = (name for name, other in nlp.pipeline if other is pipe)
+    name = name_of(nlp, pipe)
     with nlp.select_pipes(disable=list(pipes_of(nlp, LinkReviewer))):
         linked = list(annotate(nlp, documents, gold_spans))
     corpus, questions = [], {}
@@ -98,7 +97,7 @@ def _trial(
 def _lessons(trial: Trial) -> Iterator[Lesson]:
     for (d, _), question in trial.questions.items():
         judged, place = trial.corpus[d], (question.start, question.end)
-        near = [m for m in judged.document.mentions if m.start < question.end and question.start < m.end]
+        near = judged.overlapping(*place)
         gold = [i for m in near if (m.start, m.end) == place for i in m.concept_ids]
         right = (
             n for n, found in enumerate(question.candidates) if judged.is_among(found["concept_id"], gold)
