@@ -81,11 +81,21 @@ def _viterbi(scores: numpy.ndarray, transitions: numpy.ndarray) -> list[int]:
     return path[::-1]
 
 
+def _between_outsides(scores: numpy.ndarray) -> numpy.ndarray:
+    """With an O on each side, so that the document's ends need no rules of their own."""
+    edge = numpy.where(numpy.arange(scores.shape[1]) == 0, 0, -numpy.inf)
+    return numpy.vstack([edge, scores, edge])
+
+
+def label_probabilities(scores: numpy.ndarray, transitions: numpy.ndarray) -> numpy.ndarray:
+    """Words by labels: the probability that the word is part of a mention with the label."""
+    _, tags, _ = _posterior(_between_outsides(scores), constrained(transitions))
+    return tags[1:-1, 1::2] + tags[1:-1, 2::2]
+
+
 def decode(scores: numpy.ndarray, transitions: numpy.ndarray) -> list[TaggedSpan]:
     """The spans of a whole document's best valid tag sequence."""
-    # An O on each side, so that the document's ends need no rules of their own.
-    edge = numpy.where(numpy.arange(scores.shape[1]) == 0, 0, -numpy.inf)
-    scores, transitions = numpy.vstack([edge, scores, edge]), constrained(transitions)
+    scores, transitions = _between_outsides(scores), constrained(transitions)
     path = _viterbi(scores, transitions)
     _, tags, pairs = _posterior(scores, transitions)
     spans = []

@@ -11,7 +11,7 @@ from spacy.training import Example
 
 from ..text.abbreviations import DETECTORS, find_definitions
 from ..text.dictionary import Dictionary
-from ..text.layout import FUNCTION_WORDS, is_function_word
+from ..text.function_words import FUNCTION_WORDS, is_function_word
 from ..text.sections import section_at
 from ..text.terms import Term
 from .sections import sections_of

@@ -13,6 +13,7 @@ from spacy.tokens import Doc, Span
 from ..errors import MedlinkError
 from ..text.clauses import Clause, clauses
 from .extensions import PREFIX, get_value
+from .layout import layout_of
 from .sections import sections_of
 
 #: negspacy's own name for the attribute.
@@ -84,8 +85,10 @@ class Negation:
     def predict(self, doc: Doc, spans: Sequence[Span]) -> list[bool]:
         if not spans:
             return []
-        parts = clauses(text := doc.text, sections_of(doc, text))
-        places = [_without_negation(span) for span in spans]
+        layout = layout_of(doc)
+        text = layout.text
+        parts = clauses(layout, sections_of(doc, layout.source)) or [Clause(0, 0)]
+        places = [layout.from_source(*_without_negation(span)) for span in spans]
         # "migraine without aura" must not negate what follows it.
         letters = list(text)
         for start, end in places:

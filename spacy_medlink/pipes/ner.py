@@ -1,5 +1,7 @@
 """`medlink_ner`: a transformer that tags mentions."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -8,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
-from spacy.tokens import Doc, Span, Token
+from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate, to_numpy
 
 from ..errors import MedlinkError
 from ..models.consistency import pooled
-from ..models.crf import UNKNOWN, crf_loss, decode, softmax_loss
+from ..models.crf import UNKNOWN, crf_loss, decode, label_probabilities, softmax_loss
 from ..models.network import Network, Runtime, checked_runtime
 from ..models.runtime import length_batches, limit_worker_threads, reduced_precision
 from ..models.tagger import (
@@ -29,10 +31,12 @@ from ..models.tagger import (
 )
 from ..models.windows import Window, check_overlap, windows
 from ..store import read_json, sealed, verify, write_json
-from ..text.layout import item_breaks
+from ..text.layout import Layout, Place
 from ..text.normal import is_short_form
-from .spans import add_spans, score_spans
+from .layout import layout_of
+from .spans import add_spans, score_spans, split_tokens
 from .stored import StoredPipe
+from .veto import WordLabels, veto_matches
 
 DEFAULT_MODEL = {
     "@architectures": "spacy_medlink.Tagger.v1",
@@ -42,6 +46,8 @@ DEFAULT_MODEL = {
 MAX_WORD_LENGTH = 32
 #: A CPU gains nothing from larger batches, and would lose time to their padding.
 _BATCH_PIECES = {"cpu": 512, "gpu": 4096}
+#: A word of a layout's text. A line end or a gap between fields is one, unless punctuation says as much.
+_WORD = re.compile(r"[^\W_]+|'[sS]\b|(\S)\1*|(?<![.!?:;\s])[\n\t]")
 
 
 @Language.factory(
@@ -53,6 +59,7 @@ _BATCH_PIECES = {"cpu": 512, "gpu": 4096}
         "overlap": 32,
         "threshold": 0.5,
         "consistency": 0.0,
+        "veto": 0.0,
         "spans_key": None,
         "runtime": "auto",
     },
@@ -66,6 +73,7 @@ def make_ner(
     overlap: int,
     threshold: float,
     consistency: float,
+    veto: float,
     spans_key: str | None,
     runtime: Runtime,
 ) -> "MentionTagger":
@@ -77,6 +85,7 @@ def make_ner(
         overlap=overlap,
         threshold=threshold,
         consistency=consistency,
+        veto=veto,
         spans_key=spans_key,
         runtime=runtime,
     )
@@ -91,14 +100,17 @@ class _Passage(NamedTuple):
     pieces: list[list[int]]
 
 
-def _words(doc: Doc) -> list[int]:
-    """White space gets no tag, so that a mention may run over a wrapped line. The end of an item stays."""
-    breaks = item_breaks(doc.text)
-    return [t.i for t in doc if not t.is_space or not breaks.isdisjoint(range(t.idx, t.idx + len(t)))]
+def _words(layout: Layout) -> list[re.Match[str]]:
+    """The tagger reads the layout and not spaCy's tokens, so markup and wrapping change nothing."""
+    return list(_WORD.finditer(layout.text))
 
 
-def _as_read(token: Token) -> str:
-    return "." if token.is_space else token.text[:MAX_WORD_LENGTH]
+def _as_read(word: re.Match[str]) -> str:
+    return "." if word[0].isspace() else word[0][:MAX_WORD_LENGTH]
+
+
+def _places(layout: Layout, words: Sequence[re.Match[str]]) -> list[Place]:
+    return [layout.to_source(*word.span()) for word in words]
 
 
 class MentionTagger(StoredPipe, TrainablePipe):
@@ -114,18 +126,21 @@ class MentionTagger(StoredPipe, TrainablePipe):
         overlap: int,
         threshold: float,
         consistency: float,
+        veto: float,
         spans_key: str | None,
         runtime: Runtime,
     ) -> None:
         check_overlap(window, overlap, name)
-        if not 0 <= consistency <= 1:
-            raise MedlinkError(f"{name}: consistency must be from 0 to 1, not {consistency}")
+        for setting, value in {"consistency": consistency, "veto": veto}.items():
+            if not 0 <= value <= 1:
+                raise MedlinkError(f"{name}: {setting} must be from 0 to 1, not {value}")
         self.runtime = checked_runtime(runtime, name)
         self._network: Network | None = None
         self.vocab = vocab
         self.model = model
         self.name = name
         self.threshold, self.consistency, self.spans_key = threshold, consistency, spans_key
+        self.veto = veto
         self.cfg: dict[str, Any] = {"labels": [], "window": window, "overlap": overlap}
         self.scorer = partial(score_spans, spans_key=spans_key)
 
@@ -151,7 +166,7 @@ class MentionTagger(StoredPipe, TrainablePipe):
 
     def _passages(self, docs: Sequence[Doc]) -> Iterator[_Passage]:
         size = min(self.cfg["window"], self.network.about["max_length"]) - 2
-        texts = [[_as_read(doc[i]) for i in _words(doc)] for doc in docs]
+        texts = [[_as_read(word) for word in _words(layout_of(doc))] for doc in docs]
         distinct = list({word for words in texts for word in words})
         found = self.network.pieces([" " + word for word in distinct])
         pieces = {word: ids[: size // 4] for word, ids in zip(distinct, found, strict=True)}
@@ -161,7 +176,7 @@ class MentionTagger(StoredPipe, TrainablePipe):
                 yield _Passage(source, window, read, [pieces[word] for word in read])
 
     def predict(self, docs: Sequence[Doc]) -> list[numpy.ndarray]:
-        """Each document's tag scores, a row for each word and each line break that ends an item."""
+        """Each document's tag scores, a row for each word of its layout."""
         limit_worker_threads()
         passages = list(self._passages(docs))
         parts = [[numpy.zeros((0, 2 * len(self.labels) + 1))] for _ in docs]
@@ -171,21 +186,29 @@ class MentionTagger(StoredPipe, TrainablePipe):
         return [numpy.vstack(rows) for rows in parts]
 
     def set_annotations(self, docs: Sequence[Doc], scores: list[numpy.ndarray]) -> None:
+        """Add the spans that `predict`'s scores make, and with `veto` drop the matches that they reject."""
         transitions = transitions_of(self.model)
         for doc, rows in zip(docs, scores, strict=True):
-            words = _words(doc)
-            rows[[doc[i].is_space or not doc[i].text.strip("_") for i in words], 1:] = -numpy.inf
+            layout = layout_of(doc)
+            words = _words(layout)
+            places = _places(layout, words)
+            rows[[not word[0].strip("_\n\t") for word in words], 1:] = -numpy.inf
             tagged = decode(rows, transitions)
             if self.consistency:
                 # Case tells a short form from a word.
-                forms = [doc[i].text if is_short_form(doc[i].text) else doc[i].lower_ for i in words]
+                forms = [word[0] if is_short_form(word[0]) else word[0].lower() for word in words]
                 tagged = pooled(tagged, forms, self.consistency)
-            spans = [
-                Span(doc, words[found.start], words[found.end - 1] + 1, self.labels[found.label])
-                for found in tagged
-                if found.probability >= self.threshold
+            found = [
+                (places[span.start][0], places[span.end - 1][1], self.labels[span.label])
+                for span in tagged
+                if span.probability >= self.threshold
             ]
-            add_spans(doc, spans, self.spans_key)
+            split_tokens(doc, (offset for start, end, _ in found for offset in (start, end)))
+            spans = [doc.char_span(*span, alignment_mode="expand") for span in found]
+            if self.veto:
+                opinion = WordLabels(places, self.labels, label_probabilities(rows, transitions))
+                veto_matches(doc, opinion, self.veto, self.spans_key)
+            add_spans(doc, list(filter(None, spans)), self.spans_key)
 
     def update(
         self,
@@ -203,7 +226,7 @@ class MentionTagger(StoredPipe, TrainablePipe):
         tags = [self._gold_tags(example) for example in examples]
         n_words = sum(map(len, tags))
         make_trainable(self.model, self.network)
-        passages = list(self._passages([example.predicted for example in examples]))
+        passages = list(self._passages([example.reference for example in examples]))
         lengths = [sum(map(len, passage.pieces)) for passage in passages]
         for numbers in length_batches(lengths, _BATCH_PIECES[self.model.ops.device_type]):
             batch = [passages[n] for n in numbers]
@@ -225,11 +248,26 @@ class MentionTagger(StoredPipe, TrainablePipe):
         return losses
 
     def _gold_tags(self, example: Example) -> numpy.ndarray:
-        columns = {"O": 0}
-        for n, label in enumerate(self.labels):
-            columns |= {f"{tag}-{label}": 2 * n + (1 if tag in "BU" else 2) for tag in "BUIL"}
-        tags = example.get_aligned_ner()
-        return numpy.array([columns.get(tags[i], UNKNOWN) for i in _words(example.predicted)], dtype=int)
+        """Each word's column among the tag scores."""
+        gold = example.reference
+        layout = layout_of(gold)
+        starts = [start for start, _ in _places(layout, _words(layout))]
+
+        def words_in(start: int, end: int) -> slice:
+            return slice(bisect_left(starts, start), bisect_left(starts, end))
+
+        tags = numpy.zeros(len(starts), dtype=int)
+        for token in gold:
+            if not token.ent_iob:
+                tags[words_in(token.idx, token.idx + len(token))] = UNKNOWN
+        for span in gold.ents:
+            own = tags[words_in(span.start_char, span.end_char)]
+            if span.label_ in self.labels:
+                own[:] = 2 * self.labels.index(span.label_) + 2
+                own[:1] -= 1
+            else:
+                own[:] = UNKNOWN
+        return tags
 
     def _save(self, path: Path) -> None:
         with sealed(path) as folder:

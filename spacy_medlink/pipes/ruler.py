@@ -21,6 +21,7 @@ from ..text.dictionary import Dictionary
 from ..text.sections import section_at
 from ..text.terms import Match
 from .extensions import NIL
+from .layout import layout_of
 from .linker import ConceptLinker
 from .patterns import Pattern, as_pattern, as_term, pattern_problem, read_patterns
 from .sections import Sectioner, sections_of
@@ -135,7 +136,8 @@ class DictionaryRuler(StoredPipe):
 
     def predict(self, doc: Doc) -> list[Match]:
         """Every match, by character offsets."""
-        sections = sections_of(doc, text := doc.text)
+        text = layout_of(doc).source
+        sections = sections_of(doc, text)
         matches = list(self.dictionary.find(text, sections))
         for span in self._matcher(doc, as_spans=True) if self._token_patterns else ():
             term = as_term(self._token_patterns[int(span.label_.split()[1])])

@@ -7,6 +7,8 @@ from spacy.tokens import Doc, Span
 
 from ..errors import MedlinkError
 from ..text.sections import HEADERS, UNKNOWN, Section, SectionFinder, find_sections
+from .layout import layout_of
+from .spans import split_tokens
 
 SECTIONS_KEY, HEADERS_KEY = "medlink_sections", "medlink_headers"
 #: Where `doc._.sections` is kept. Reading that attribute would write its default, and so annotate the Doc.
@@ -27,7 +29,8 @@ class Sectioner:
         self.finder = finder
 
     def __call__(self, doc: Doc) -> Doc:
-        sections = _from_medspacy(doc) or self.finder(doc.text)
+        sections = _from_medspacy(doc) or self.finder(layout_of(doc).source)
+        split_tokens(doc, (offset for section in sections for offset in section[1:]))
         doc.spans[SECTIONS_KEY] = _spans(doc, [(s.start, s.end, s.category) for s in sections])
         doc.spans[HEADERS_KEY] = _spans(doc, [(s.start, s.body, s.category) for s in sections])
         return doc

@@ -16,6 +16,8 @@ from spacy.util import filter_spans
 SPANS_KEY = "medlink"
 #: In `doc.user_data`: the offsets of the entities that this package's components have set.
 _OWN = "medlink_entities"
+#: In `doc.user_data`: the offsets of the ruler's matches that a pattern asks for, and no mere name.
+REQUESTED = "medlink_requested"
 #: Splitting a token takes time in proportion to the document's length.
 MAX_SPLITS = 500
 
@@ -62,7 +64,7 @@ def split_tokens(doc: Doc, offsets: Iterable[int]) -> None:
     """Let tokens break at these offsets, as "Hgb-8.9*anemia" should, unless a component relies on them."""
     groups = {key: doc.spans[key] for key in doc.spans if key.startswith(SPANS_KEY)}
     tagged = any(doc.has_annotation(name) for name in ("TAG", "POS", "LEMMA", "DEP"))
-    if tagged or len(groups) < len(doc.spans) or doc.user_data.keys() - {_OWN}:
+    if tagged or len(groups) < len(doc.spans) or doc.user_data.keys() - {_OWN, REQUESTED}:
         return
     starts, cuts = [token.idx for token in doc], defaultdict(set)
     for offset in offsets:

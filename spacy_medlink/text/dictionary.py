@@ -9,7 +9,8 @@ import numpy
 
 from ..arrays import Arrays
 from .ellipsis import Run, coordinated
-from .layout import is_function_word, item_breaks
+from .function_words import is_function_word
+from .layout import Layout, read_layout
 from .names import GLUE, MAX_REORDERED_WORDS, Names
 from .sections import Section, section_at, sites_of
 from .terms import TOKEN, Key, Match, Term, folded, term_key
@@ -55,29 +56,31 @@ class Dictionary:
 
     def find(self, text: str, sections: Sequence[Section] = ()) -> Iterator[Match]:
         """Every occurrence of every term, nested ones too. At one place, a term as written comes first."""
-        tokens = list(TOKEN.finditer(text)) if self._plain or self.names else []
+        layout = read_layout(text)
+        tokens = list(TOKEN.finditer(layout.text)) if self._plain or self.names else []
         words, cased = [folded(token[0]) for token in tokens], ["^" + token[0] for token in tokens]
         found = [self._as_written(cased), self._as_written(words)] if self._plain else []
         if names := self.names:
             found += [
                 names.as_written(cased),
                 names.as_written(words),
-                _variants(names, text, tokens, words, sections),
+                _variants(names, layout, tokens, words, sections),
             ]
         named: dict[Run, Term] = {}
         taken: set[int] = set()
         for first, last, terms in chain(*found):
-            start, end = tokens[first].start(), tokens[last].end()
+            place = tokens[first].start(), tokens[last].end()
+            start, end = layout.to_source(*place)
             section = section_at(sections, start)
             term = next((t for t in terms if t.applies_in(section)), None)
-            if term and not is_function_word(text, start, end):
+            if term and not is_function_word(layout.text, *place):
                 yield Match(start, end, term)
                 taken.update(range(first, last + 1))
                 if term.variants and term.concept_id:
                     named.setdefault(Run(first, last, (term.concept_id,)), term)
         for run, term in named.items():
             if grown := coordinated(words, run, taken, self._concept_of):
-                start, end = tokens[grown.first].start(), tokens[grown.last].end()
+                start, end = layout.to_source(tokens[grown.first].start(), tokens[grown.last].end())
                 yield Match(start, end, Term(text[start:end], term.label, "|".join(grown.concept_ids)))
 
     def _concept_of(self, words: list[str]) -> str:
@@ -91,17 +94,15 @@ class Dictionary:
 
 
 def _variants(
-    names: Names, text: str, tokens: list[re.Match[str]], words: list[str], sections: Sequence[Section]
+    names: Names, layout: Layout, tokens: list[re.Match[str]], words: list[str], sections: Sequence[Section]
 ) -> Iterator[tuple[int, int, list[Term]]]:
-    breaks = item_breaks(text)
     for first, word in enumerate(words):
         if word in GLUE or not word.isalnum():
             continue
-        sites = sites_of(text, section_at(sections, tokens[first].start()))
+        start, _ = layout.to_source(*tokens[first].span())
+        sites = sites_of(layout.source, section_at(sections, start))
         run: list[str] = []
         for last in range(first, min(len(words), first + 2 * MAX_REORDERED_WORDS)):
-            if last > first and text.find("\n", tokens[last - 1].end(), tokens[last].start()) in breaks:
-                break
             if words[last] not in GLUE:
                 run.append(words[last])
                 if terms := names.variant(run, sites):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from .layout import FUNCTION_WORDS
+from .function_words import FUNCTION_WORDS
 
 _JOINERS = ((",", "and"), (",", "or"), ("and", "/", "or"), ("and",), ("or",), (",",), ("/",))
 MAX_PARTS = 5

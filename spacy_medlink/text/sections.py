@@ -5,6 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from .layout import read_layout
+
 #: The categories are medspacy's, where it has one.
 _TITLES = {
     "chief_complaint": "chief complaint, presenting complaint, cc, reason for admission, reason for visit, "
@@ -49,7 +51,7 @@ BODY_SITE = "body_site"
 UNKNOWN = "unknown"
 FAMILY = "family_history"
 
-_OPENING = r"^[^\S\n]*(?:(?:[#*=_-]{1,6}|\d{1,2}[.)])[^\S\n]{0,4})?"
+_OPENING = r"^[^\S\n]*(?:(?:[#*=_\u2022-]{1,6}|\d{1,2}[.)])[^\S\n]{0,4})?"
 _UNLISTED = re.compile(r"^[^\S\n]*([A-Z][A-Za-z/&-]{0,30}(?: [A-Za-z/&-]{1,30}){0,4}):(?!\S)", re.MULTILINE)
 _CLAUSE_BEFORE = re.compile(r"(?:[.;:!?|]\s*|\s\s|\t)$")
 _EMPTY_LINE = re.compile(r"\n[^\S\n]*\n")
@@ -111,6 +113,15 @@ class SectionFinder:
 
     def __call__(self, text: str) -> list[Section]:
         """A section ends at the next header; one that starts on its header's line, at an empty line too."""
+        layout = read_layout(text)
+        sections = []
+        for category, start, body, end in self._sections(layout.text):
+            header = layout.to_source(start, body)
+            following, _ = layout.to_source(end, end)
+            sections.append(Section(category, *header, following))
+        return sections
+
+    def _sections(self, text: str) -> list[Section]:
         headers: list[tuple[int, int, str]] = []
         for start, body, category in sorted(self._headers(text), key=lambda h: (h[0], -h[1])):
             if not headers or start >= headers[-1][1]:
@@ -136,4 +147,5 @@ def sites_of(text: str, section: Section | None) -> list[str]:
     """The parts of the body that an exam line is about."""
     if section is None or section.category != BODY_SITE:
         return []
-    return [word for word in re.findall(r"\w+", text[section.start : section.body].lower()) if word != "and"]
+    header = read_layout(text[section.start : section.body]).text
+    return [word for word in re.findall(r"\w+", header.lower()) if word != "and"]

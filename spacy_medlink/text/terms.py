@@ -3,13 +3,12 @@
 import re
 from typing import NamedTuple
 
-from .layout import NEW_ITEM
 from .normal import fold, is_short_form
 from .sections import Section
 
-# Spaces, wrapped lines and hyphens merely separate words. "___" stands for words that were removed.
+# For a layout's text. Spaces and hyphens merely separate words. "___" stands for words that were removed.
 _PREFIX = "(?i:pre|sub|supra|infra|intra|peri|retro|micro|macro|hyper|hypo|neuro|poly)-"
-TOKEN = re.compile(rf"(?:{_PREFIX})?[^\W_]+|\n(?={NEW_ITEM})|__+|[^\w\s\-\u2010-\u2015]")
+TOKEN = re.compile(rf"(?:{_PREFIX})?[^\W_]+|[\n\t]|__+|[^\w\s\-\u2010-\u2015]")
 Key = tuple[str, ...]
 
 
@@ -39,5 +38,5 @@ def folded(token: str) -> str:
 
 def term_key(text: str) -> Key:
     """Terms with the same key match the same text. Only short forms keep their case."""
-    tokens = TOKEN.findall(text)
+    tokens = TOKEN.findall(" ".join(text.split()))
     return tuple("^" + token for token in tokens) if is_short_form(text) else tuple(map(folded, tokens))

@@ -1,0 +1,65 @@
+"""HTML and typographic characters, as the plain text that a reader sees."""
+
+import html
+import re
+
+#: A line end that the markup demands, and that therefore is no wrapping.
+HARD_BREAK = "\u2029"
+BULLET = "\u2022"
+
+_PARAGRAPHS = "p|h[1-6]|hr|blockquote|section|article"
+_LINES = "div|tr|li|ul|ol|dl|dt|dd|table|thead|tbody|tfoot|caption|pre|header|footer|html|head|body|title"
+_INLINE = "a|b|i|u|s|em|strong|span|font|small|big|sub|sup|mark|code|label|center|img|meta|link|colgroup|col"
+_ATTRIBUTES = r"(?:\s+[\w:-]{1,40}=[^<>]{0,2000})?\s{0,8}/?"
+_BLOCK = rf"</?(?:{_PARAGRAPHS}|{_LINES}){_ATTRIBUTES}>"
+#: A comment, style or script that is never closed stays text, so that no part of a note is lost.
+INVISIBLE = re.compile(
+    r"<!--(?:(?!<!--).)*?-->"
+    r"|<(style|script)\b(?:(?!<\1).)*?</\1>"
+    r"|<[!?](?:doctype|xml)[^<>]*>"
+    rf"|</?(?:{_INLINE}|[a-z]{{1,3}}:[a-z]+){_ATTRIBUTES}>",
+    re.IGNORECASE | re.DOTALL,
+)
+CELL = re.compile(rf"</t[dh]>\s*<t[dh]{_ATTRIBUTES}>|</?t[dh]{_ATTRIBUTES}>", re.IGNORECASE)
+LINE_TAG = re.compile(rf"<br{_ATTRIBUTES}>[ \t]*\r?\n?", re.IGNORECASE)
+BLOCKS = re.compile(rf"(?:{_BLOCK}\s*)+", re.IGNORECASE)
+ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z\d]{1,30}|#\d{1,7}|#[xX][\dA-Fa-f]{1,6});")
+_PARAGRAPH_TAG = re.compile(rf"</?(?:{_PARAGRAPHS})\b", re.IGNORECASE)
+_ITEM_TAG = re.compile(r"<li\b", re.IGNORECASE)
+
+_PLAIN = {
+    "\r\v\f\x1c\x1d\x1e\x85\u2028": "\n",
+    "\u2018\u2019\u02bc\u00b4`": "'",
+    "\u201c\u201d": '"',
+    "\u2010\u2011\u2012\u2013\u2212": "-",
+    "\u2014\u2015": " - ",
+    "\u2026": "...",
+    "\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000": " ",
+    "\u00ad\u200b\u200c\u200d\u2060\ufeff": "",
+    "\u25aa\u25cf\u25cb\u25e6\u2023\u2043\uf0b7\uf0a7": BULLET,
+    "\u2610\u25a1": "[ ]",
+    "\u2611\u2612": "[x]",
+}
+_REPLACEMENTS = {character: plain for characters, plain in _PLAIN.items() for character in characters}
+TYPOGRAPHIC = re.compile(rf"\r{{1,2}}\n|[{''.join(_REPLACEMENTS)}]")
+
+
+def plain_cell(tags: re.Match[str]) -> str:
+    """A tab between two cells of a table, and nothing at the ends of a row."""
+    return "\t" if tags[0].count("<") > 1 else ""
+
+
+def plain_blocks(tags: re.Match[str]) -> str:
+    """The line ends that a run of block tags makes, and the bullet of a list item that it opens."""
+    breaks = HARD_BREAK * (2 if _PARAGRAPH_TAG.search(tags[0]) else 1)
+    return f"{breaks}{BULLET} " if _ITEM_TAG.search(tags[0]) else breaks
+
+
+def plain_entity(entity: re.Match[str]) -> str:
+    """The character that an HTML entity stands for."""
+    return html.unescape(entity[0])
+
+
+def plain_character(found: re.Match[str]) -> str:
+    """The ASCII form of a typographic character or a line end."""
+    return _REPLACEMENTS[found[0][0]]
