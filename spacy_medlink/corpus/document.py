@@ -21,6 +21,8 @@ class Mention:
     concept_ids: tuple[str, ...] = ()
     #: The offsets of a discontinuous mention's pieces, of which `start` and `end` are the outermost.
     fragments: tuple[tuple[int, int], ...] = ()
+    #: Whether the patient has it, as one of the six statuses; None if the source does not say.
+    status: str | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, pieces: Iterable[tuple[int, int]], label: str, concept_ids: Iterable[str]) -> "Mention":

@@ -10,7 +10,7 @@ from spacy.tokens import Span
 NIL = "NIL"
 PREFIX = "concept"
 #: An attribute's name is a linker's prefix, "_" and one of these.
-SCALARS, LISTS = ("id", "name", "score", "review"), ("ids", "candidates", "xrefs")
+SCALARS, LISTS = ("id", "name", "score", "review", "broader"), ("ids", "candidates", "xrefs")
 #: scispacy's attribute.
 KB_ENTS = "kb_ents"
 #: In `doc.user_data`: the spans are given, and must not be moved or removed.

@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -13,15 +12,19 @@ from ..files import head
 from . import jsonl, meddra, medic, obo, omop, rf2, table, umls
 from .combination import Combination, selected
 from .concept import Concept, Terminology
+from .readers import clinical, mesh
+from .readers.hpo import phenotypes
 from .reading import Reading
 from .selection import Selection
 
 __all__ = [
+    "CLINICAL",
     "HPO",
     "Concept",
     "Selection",
     "Source",
     "Terminology",
+    "is_clinical",
     "read_sources",
     "read_terminology",
     "source_file",
@@ -29,12 +32,13 @@ __all__ = [
 
 #: Stands for the default terminology wherever a path is expected.
 HPO = "hpo"
-_PHENOTYPIC_ABNORMALITY = "HP:0000118"
+#: Stands for HPO and the clinical part of MeSH, unless the user has a file or folder of that name.
+CLINICAL = "clinical"
 #: The more particular formats first: OMOP's files would also pass for a user's table.
-_FORMATS = (rf2, omop, umls, meddra, obo, jsonl, medic, table)
+_FORMATS = (rf2, omop, umls, meddra, mesh, obo, jsonl, medic, table)
 _EXPECTED = (
     "SNOMED CT (sct2_Concept_*.txt, sct2_Description_*.txt), OMOP (CONCEPT.csv), UMLS (MRCONSO.RRF), "
-    "MedDRA (pt.asc, llt.asc), OBO, scispacy's JSON Lines, id|id||name|name lines, "
+    "MedDRA (pt.asc, llt.asc), MeSH (desc*.xml), OBO, scispacy's JSON Lines, id|id||name|name lines, "
     "or a table whose header has an id and a name column"
 )
 Source = str | Path | Sequence[str | Path]
@@ -47,7 +51,14 @@ def source_file(source: str | Path) -> Path:
     return Path(source).expanduser()
 
 
+def is_clinical(source: Source) -> bool:
+    """Whether this names the built-in `clinical` terminology."""
+    return str(source) == CLINICAL and not Path(CLINICAL).exists()
+
+
 def _recognised(source: str | Path, selection: Selection) -> Reading:
+    if is_clinical(source):
+        return Reading(CLINICAL, clinical, [source_file(HPO), *clinical.source_files()], selection)
     path = source_file(source)
     heads = {file: head(file) for file in files_in(path)}
     for module in _FORMATS:
@@ -65,10 +76,7 @@ def _concepts(reading: Reading) -> Iterator[Concept]:
     concepts = reading.format.read(reading.files, reading)
     if reading.source != HPO:
         return concepts
-    whole = Terminology(HPO, concepts)
-    below = whole.branch(whole.holders(_PHENOTYPIC_ABNORMALITY))
-    reading.skipped["terms that are not phenotypes"] += len(whole) - len(below)
-    return (replace(whole[n], type="Phenotype") for n in below)
+    return phenotypes(concepts, "Phenotype", reading)
 
 
 @contextmanager

@@ -29,10 +29,17 @@ class Concept:
     semantic_types: tuple[str, ...] = ()
     #: The terminology that its id is from, as in "SNOMED", if that is known.
     system: str = ""
+    #: Those of its names that are only broader or related, and so may as well mean something else.
+    related_names: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
         return self.names[0]
+
+    @property
+    def exact_names(self) -> tuple[str, ...]:
+        """The names that mean this very concept."""
+        return tuple(name for name in self.names if name not in self.related_names)
 
     def merged(self, other: "Concept") -> "Concept":
         """This concept with what a second record of the same id adds."""
@@ -40,7 +47,9 @@ class Concept:
         joined: dict[str, Any] = {
             k: tuple(dict.fromkeys(getattr(self, k) + getattr(other, k))) for k in lists
         }
-        return replace(self, definition=self.definition or other.definition, **joined)
+        exact = {*self.exact_names, *other.exact_names}
+        related = tuple(name for name in joined["names"] if name not in exact)
+        return replace(self, definition=self.definition or other.definition, related_names=related, **joined)
 
     def as_record(self) -> dict[str, Any]:
         return {field.name: value for field in fields(self) if (value := getattr(self, field.name))}
@@ -156,6 +165,16 @@ class Terminology:
             found |= new
             queue += new
         return found
+
+    def ancestors(self, position: int) -> set[int]:
+        """All that is above the concept."""
+        found: set[int] = set()
+        queue = [position]
+        while queue:
+            new = set(self.parents(queue.pop())) - found
+            found |= new
+            queue += new
+        return found - {position}
 
     def branch_of_ids(self, roots: Sequence[str]) -> set[int]:
         """The same for the ids that a user gives, which must be known."""

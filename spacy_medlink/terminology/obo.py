@@ -15,7 +15,9 @@ _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _TRAILER = re.compile(r"\s(?:!|\{\S+=).*")
 _XREF = re.compile(r"(?!http)[\w.-]+:\S")
 _SYNONYM_TAGS = ("synonym", "exact_synonym", "related_synonym", "narrow_synonym", "broad_synonym")
-
+#: What follows a synonym's text: its scope and its type. Text that has a narrower synonym has the concept.
+_LOOSE_SCOPE = re.compile(r"\s*(?:BROAD|RELATED)\b")
+_DISCARDED = re.compile(r"\s*\w+\s+obsolete_synonym\b")
 
 NAME = "OBO"
 
@@ -38,7 +40,11 @@ def _concepts(path: File, reading: Reading) -> Iterator[Concept]:
             reading.retired |= dict.fromkeys([tags["id"][0], *tags["alt_id"]], successors)
             reading.skipped["obsolete terms"] += 1
             continue
-        names = distinct_names(tags["name"] + [name for tag in _SYNONYM_TAGS for name in tags[tag]])
+        exact = distinct_names(
+            tags["name"] + tags["synonym"] + tags["exact_synonym"] + tags["narrow_synonym"]
+        )
+        loose = distinct_names(tags["related_synonym"] + tags["broad_synonym"])
+        names = distinct_names([*exact, *loose])
         if not names:
             # Ontologies list the terms that they refer to in other ontologies by id alone.
             reading.skipped["terms without a name"] += 1
@@ -55,6 +61,7 @@ def _concepts(path: File, reading: Reading) -> Iterator[Concept]:
             relations=tuple((r[0].replace("_", " "), r[1]) for r in relations if len(r) >= 2),
             xrefs=tuple(code(*xref.split()[0].split(":", 1)) for xref in tags["xref"] if _XREF.match(xref)),
             system=system_name(tags["id"][0].rpartition(":")[0]),
+            related_names=names[max(len(exact), 1) :],
         )
 
 
@@ -76,6 +83,10 @@ def _terms(path: File) -> Iterator[tuple[int, dict[str, list[str]]]]:
             if tag == "def" or tag in _SYNONYM_TAGS:
                 if not (quoted := _QUOTED.match(value)):
                     raise bad_file(path, f"the text of a {tag} must be in straight double quotes", number)
+                if _DISCARDED.match(value, quoted.end()):
+                    continue
+                if tag == "synonym" and _LOOSE_SCOPE.match(value, quoted.end()):
+                    tag = "related_synonym"
                 value = quoted[1]
             else:
                 value = _TRAILER.sub("", value).strip()

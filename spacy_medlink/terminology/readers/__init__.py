@@ -1,0 +1,1 @@
+"""Readers of terminologies, one source format a file."""
