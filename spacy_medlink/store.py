@@ -17,7 +17,11 @@ from filelock import FileLock
 from .errors import MedlinkError, bad_file
 from .staging import staged
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+#: Format 2 added settings and arrays to format 1, whose readers would misread or refuse them.
+READABLE_VERSIONS = (1, 2)
+#: Changes when what is cached under a key does.
+_CACHE_VERSION = 1
 MANIFEST = "manifest.json"
 
 
@@ -66,11 +70,11 @@ def verify(folder: Path) -> None:
     try:
         manifest = read_json(folder / MANIFEST)
         version = manifest["format"]
-        checksums = dict(manifest["files"]) if version == FORMAT_VERSION else {}
+        checksums = dict(manifest["files"]) if version in READABLE_VERSIONS else {}
     except (OSError, ValueError, KeyError, TypeError):
         raise bad_file(folder / MANIFEST, "missing or damaged; copy or build the pipeline again") from None
-    if version != FORMAT_VERSION:
-        cause = f"saved in format {version}, but this release reads format {FORMAT_VERSION}"
+    if version not in READABLE_VERSIONS:
+        cause = f"saved in format {version}, but this release reads up to format {FORMAT_VERSION}"
         raise bad_file(folder / MANIFEST, f"{cause}; upgrade spacy_medlink")
     for name, checksum in checksums.items():
         if not (folder / name).is_file() or _checksum(folder / name) != checksum:
@@ -107,7 +111,7 @@ def default_cache() -> Path:
 
 def cached(cache: Path, kind: str, key: Any, write: Callable[[Path], object], **about: Any) -> Path:
     """The folder that `write` fills, made once for each `key`, even if several processes ask at once."""
-    digest = hashlib.sha256(json.dumps([FORMAT_VERSION, key]).encode()).hexdigest()[:24]
+    digest = hashlib.sha256(json.dumps([_CACHE_VERSION, key]).encode()).hexdigest()[:24]
     folder = cache / f"{kind}-{digest}"
     try:
         verify(folder)

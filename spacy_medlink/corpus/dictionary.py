@@ -41,7 +41,7 @@ def learn_terms(
         }
         parts = sections[n] if sections else find_sections(document.text)
         longest, seen = (0, 0), set()
-        for start, end, term in sorted(
+        for start, end, term, _ in sorted(
             dictionary.find(document.text, parts), key=lambda m: (m.start, -m.end)
         ):
             longest = (start, end) if end > longest[1] else longest

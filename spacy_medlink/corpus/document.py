@@ -44,6 +44,8 @@ class Detected(Mention):
     suggested: tuple[str, ...] = ()
     #: The parts of the body that its exam line is about.
     sites: tuple[str, ...] = ()
+    #: Whether the ruler found `suggested` only by a paraphrase, which the linker has to check.
+    is_paraphrase: bool = False
 
 
 class Fields(NamedTuple):

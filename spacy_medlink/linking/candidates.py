@@ -41,6 +41,11 @@ COLUMNS = {
     "name_in_document": "document",  # share of its preferred name's term weight that the document has
     "best_in_document": "document",  # ... of its best entry's
     "context": "context",  # among concepts that share the name, how well the sentence fits
+    "related_name": "relation",  # the mention is a broader or related name of it
+    "same_odds": "relation",  # the judge's log-odds that it is what the mention means
+    "broader_share": "relation",  # the judge's probability that, if it is not, it is broader
+    "type_differs": "relation",  # its type does not fit the span's label
+    "hinted": "relation",  # the ruler found it by a paraphrase
 }
 COLUMN = {name: n for n, name in enumerate(COLUMNS)}
 

@@ -7,17 +7,20 @@ from typing import NamedTuple
 
 import numpy
 
-from ..corpus import Document
+from ..corpus import Document, Mention
 from ..corpus.document import Detected
 from ..models.encoder import Phrase
 from ..text.coordination import readings
+from ..text.lexicon import Surroundings
 from .candidates import Candidates
 from .context import Senses, add_document_evidence
 from .evidence import gather
 from .knowledge import Hidden, KnowledgeBase
 from .memory import Memory
+from .relations import RelationJudge
 from .retrieval import Lookup, Restriction, Retriever
 from .rewriting import Rewriter, Rewritten
+from .wording import Wording
 
 #: Of concepts that share a name, one that leads by this many logits wins whatever the sentence says.
 CLEAR_LEAD = 2.0
@@ -59,9 +62,9 @@ class Examiner:
     ) -> None:
         self.kb, self.rewriter, self.settings, self._logits = kb, rewriter, kb.settings, logits
         self.retriever = Retriever(kb)
-        self.memory: Memory[Lookup, Candidates] = Memory(
-            lambda lookups: gather(kb, lookups, self.retriever(lookups)), size=10_000, chunk=512
-        )
+        self.memory: Memory[Lookup, Candidates] = Memory(self._candidates_of, size=10_000, chunk=512)
+        self.judge = RelationJudge(kb) if self.settings.judges_relations else None
+        self._wording = Wording(kb, kb.lexicon.words) if kb.lexicon else None
         reads_sentences = kb.dense and "context" not in self.settings.decision.without
         self._senses = Senses(kb, kb.dense.encoder) if kb.dense and reads_sentences else None
 
@@ -71,13 +74,9 @@ class Examiner:
         """The mentions of all documents, with their candidates and evidence."""
         mentions, lookups, sites, ends = [], [], [], [0]
         for n, document in enumerate(documents):
+            unseen = hidden[n] if hidden else Hidden()
             for mention, rewritten in zip(document.mentions, self.rewriter(document), strict=True):
-                lookup = self.lookup(
-                    rewritten, options.restrictions(mention.label), hidden[n] if hidden else Hidden()
-                )
-                if isinstance(mention, Detected) and mention.suggested:
-                    suggested = map(self.kb.terminology.find, mention.suggested)
-                    lookup = lookup._replace(suggested=tuple(c for c in suggested if c is not None))
+                rewritten, lookup = self._looked_up(document, mention, rewritten, options, unseen)
                 mentions.append(rewritten)
                 lookups.append(lookup)
                 sites.append(mention.sites if isinstance(mention, Detected) else ())
@@ -91,6 +90,33 @@ class Examiner:
             )
         self._add_sentences(cases)
         return self._split(cases) if self.settings.rewriting.composites else cases
+
+    def _looked_up(
+        self, document: Document, mention: Mention, read: Rewritten, options: Options, hidden: Hidden
+    ) -> tuple[Rewritten, Lookup]:
+        """The mention in the terminology's words, and all that its candidates depend on."""
+        kind = self.kb.lexicon.kind_of(mention.label) if self.kb.lexicon else None
+        found = map(self.kb.terminology.find, mention.suggested if isinstance(mention, Detected) else ())
+        suggested = tuple(concept for concept in found if concept is not None)
+        is_paraphrase = isinstance(mention, Detected) and mention.is_paraphrase and self.judge is not None
+        if self._wording and read.text:
+            around = Surroundings(document.text, mention.start, mention.end)
+            text = self._wording(read.text, kind, around, hidden)
+            agrees = is_paraphrase or not suggested or self.kb.matching(text, hidden).keys() & suggested
+            if agrees and text != read.text:
+                # What the lexicon has settled, the terminology's own short forms must not reopen.
+                read = read._replace(text=text, surface=text)
+        lookup = self.lookup(read, options.restrictions(mention.label), hidden)._replace(kind=kind)
+        return read, lookup._replace(hinted=suggested) if is_paraphrase else lookup._replace(
+            suggested=suggested
+        )
+
+    def _candidates_of(self, lookups: list[Lookup]) -> list[Candidates]:
+        gathered = gather(self.kb, lookups, self.retriever(lookups))
+        if self.judge:
+            for lookup, candidates in zip(lookups, gathered, strict=True):
+                self.judge(lookup.phrase.text, candidates, lookup.hidden.bag)
+        return gathered
 
     def lookup(self, mention: Rewritten, restrictions: tuple[Restriction, ...], hidden: Hidden) -> Lookup:
         context = (mention.left, mention.right) if self.settings.encoder.context else ()
@@ -108,7 +134,7 @@ class Examiner:
             for case, text in wordings
         ]
         lookups = [
-            self.lookup(m, c.lookup.restrictions, c.lookup.hidden)
+            self.lookup(m, c.lookup.restrictions, c.lookup.hidden)._replace(kind=c.lookup.kind)
             for m, (c, _) in zip(mentions, wordings, strict=True)
         ]
         return list(map(Case, mentions, lookups, self.candidates(lookups)))

@@ -4,10 +4,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy
+from scipy.special import expit
 
-from .candidates import COLUMNS
+from .candidates import COLUMNS, Candidates
+from .settings import LinkerSettings
 
 #: Used until `medlink train` fits a corpus, and what the fit is drawn towards.
+#: These are for a linker that does not judge relations.
 #: From benchmarks/default_weights.py.
 DEFAULT_WEIGHTS = {
     "bias": -10.45,
@@ -45,9 +48,22 @@ DEFAULT_WEIGHTS = {
     "best_in_document": 1.02,
     "context": 9.78,
 }
+#: With the judge. It has read the mention and the names, so the rest is what the corpus and the document add.
+JUDGED_WEIGHTS = {
+    "same_odds": 1.0,
+    "type_differs": -2.0,
+    "hinted": 1.5,
+    "preferred": 0.5,
+    "short_form": DEFAULT_WEIGHTS["short_form"],
+    **{name: DEFAULT_WEIGHTS[name] for name in ("trained", "trained_otherwise", "trained_nil", "seen")},
+    **{name: DEFAULT_WEIGHTS[name] for name in ("document", "document_in_full", "context")},
+}
 #: These rank as retrieval alone does.
 RETRIEVAL_WEIGHTS = {"bias": -14.0, "similarity": 20.0}
+#: What a learned threshold stays near. A corpus shows what should be linked, and most have few NIL mentions.
 DEFAULT_THRESHOLD = 0.1
+#: With the judge and no corpus: the threshold, and what a true broader concept is worth beside the exact one.
+JUDGED_THRESHOLD, BROADER_WORTH = 0.6, 0.6
 #: The least logit of a concept that a ruler suggests: about that of an exact name.
 SUGGESTED_LOGIT = 4.5
 
@@ -55,6 +71,18 @@ SUGGESTED_LOGIT = 4.5
 def probabilities(logits: numpy.ndarray) -> numpy.ndarray:
     """Each candidate's probability. NIL, whose logit is 0, has the rest."""
     return numpy.exp(logits - numpy.logaddexp.reduce(logits, initial=0))
+
+
+def true_otherwise(candidates: Candidates, exact: numpy.ndarray) -> numpy.ndarray:
+    """Each candidate's probability of being true of the mention, though not its very concept.
+
+    `exact` has each one's probability of being that. One that loses to a rival is true if it is broader,
+    and in half of the cases in which it too looks the same: terminologies have duplicates, and homonyms.
+    """
+    missing = max(1 - exact.sum(), 0)
+    same = expit(candidates.column("same_odds"))
+    broader = candidates.column("broader_share") * numpy.where(candidates.column("type_differs"), 0.5, 1)
+    return missing * broader + (exact.sum() - exact) * (same / 2 + (1 - same) * broader)
 
 
 def ranked(scores: numpy.ndarray) -> numpy.ndarray:
@@ -80,6 +108,15 @@ class Decision:
     #: Whether the cross-encoder is also asked about a mention that is a known name.
     rerank_exact: bool = True
     threshold: float = DEFAULT_THRESHOLD
+    #: What a true broader concept is worth as an answer, where the exact one is worth 1.
+    broader_worth: float = 0.0
+
+    @classmethod
+    def untrained(cls, settings: LinkerSettings) -> "Decision":
+        """The decision of a linker that has seen no corpus."""
+        if not settings.judges_relations:
+            return cls()
+        return cls(JUDGED_WEIGHTS.copy(), threshold=JUDGED_THRESHOLD, broader_worth=BROADER_WORTH)
 
     def vector(self, without: tuple[str, ...]) -> numpy.ndarray:
         return _vector(tuple(self.weights.items()), without)

@@ -14,7 +14,7 @@ from ..index.qdrant import QdrantSegment
 from ..index.vectors import Segment, VectorIndex, to_stored
 from ..models.encoder import Encoder, Phrase
 from ..store import cached
-from .entries import NAME, SENTENCE, Entry
+from .entries import NAME, RELATED, SENTENCE, SYNONYM, TRAINING, Entry
 from .settings import RetrievalSettings
 
 MAX_SEGMENTS = 4
@@ -84,15 +84,20 @@ class DenseIndex(NamedTuple):
     ) -> "DenseIndex":
         """The terminology's own segment is cached. Users' text, which may be about patients, is not."""
         rows: dict[Phrase, int] = {}
-        numbers, n_public = [], 0
+        numbers = []
+        n_names = n_public = 0
         for entry in entries:
             numbers.append(rows.setdefault(phrase, len(rows)) if (phrase := _phrase(entry, encoder)) else -1)
-            if entry.source in (NAME, SENTENCE):
+            if entry.source in (NAME, RELATED, SENTENCE):
+                n_names = len(rows)
+            if entry.source not in (SYNONYM, TRAINING):
                 n_public = len(rows)
-        public, private = list(rows)[:n_public], list(rows)[n_public:]
-        segments = [_cached_segment(public, encoder, settings, cache)]
-        if private:
-            segments.append(new_segment(_encoded(private, encoder), settings))
+        phrases = list(rows)
+        # The lexicon's is a segment of its own, so that a change to it leaves the names' in the cache.
+        public = filter(None, [phrases[:n_names], phrases[n_names:n_public]])
+        segments = [_cached_segment(part, encoder, settings, cache) for part in public]
+        if phrases[n_public:]:
+            segments.append(new_segment(_encoded(phrases[n_public:], encoder), settings))
         return cls(encoder, VectorIndex(segments), numpy.array(numbers))
 
     def updated(

@@ -22,7 +22,9 @@ RIVAL_MARGIN = 0.1
 def gather(kb: KnowledgeBase, lookups: Sequence[Lookup], found: Sequence[Found]) -> list[Candidates]:
     """The candidates of each lookup. All their entries are scored at once."""
     groups = [
-        kb.visible(kb.by_concept.expand(numpy.array(sorted(hits.concepts), dtype=int))[0], lookup.hidden)
+        kb.exact(
+            kb.visible(kb.by_concept.expand(numpy.array(sorted(hits.concepts), dtype=int))[0], lookup.hidden)
+        )
         for lookup, hits in zip(lookups, found, strict=True)
     ]
     entries = numpy.concatenate(groups)
@@ -63,6 +65,7 @@ def gather(kb: KnowledgeBase, lookups: Sequence[Lookup], found: Sequence[Found])
             )
         )
         _add_exact_matches(kb, lookup, hits, results[-1])
+        _add_hints(kb, lookup, hits, results[-1])
         if "hierarchy" not in kb.settings.decision.without:
             relate_rivals(kb.terminology, results[-1])
     return results
@@ -163,6 +166,13 @@ def _add_exact_matches(kb: KnowledgeBase, lookup: Lookup, found: Found, candidat
                 candidates.partners[concept] = _partners(kb, concept, same, candidates.concepts)
     suggested = list(compress(candidates.concepts, candidates.suggested))
     candidates.partners |= {concept: tuple(c for c in suggested if c != concept) for concept in suggested}
+
+
+def _add_hints(kb: KnowledgeBase, lookup: Lookup, found: Found, candidates: Candidates) -> None:
+    candidates.column("related_name")[:] = [concept in found.related for concept in candidates.concepts]
+    candidates.column("hinted")[:] = [concept in lookup.hinted for concept in candidates.concepts]
+    if kb.lexicon and lookup.kind:
+        candidates.column("type_differs")[:] = kb.lexicon.misfits(lookup.kind, candidates.concepts)
 
 
 def _partners(kb: KnowledgeBase, concept: int, matches: list[int], allowed: list[int]) -> tuple[int, ...]:

@@ -14,7 +14,9 @@ from ..terminology import Terminology
 from ..terminology.packed import PackedTerminology
 from ..text.normal import Normaliser
 from .dense import DenseIndex
-from .entries import SOURCES, Entry
+from .entries import RELATED, SOURCES, Entry
+from .relation_network import default_relation_weights
+from .saved_lexicon import SavedLexicon
 from .settings import LinkerSettings
 
 #: The entries that have a text's terms, by concept; NIL mentions are under None.
@@ -27,12 +29,18 @@ class Hidden:
 
     documents: frozenset[int] = frozenset()
     bag: Terms | None = None
+    #: Concepts that the terminology is to seem to lack.
+    concepts: frozenset[int] = frozenset()
 
 
 def _details(entry: Entry) -> str:
     """What most entries do not have."""
     is_plain = len(entry.concepts) == 1 and not (entry.left or entry.right or entry.rewritten)
     return "" if is_plain else json.dumps([entry.concepts, entry.left, entry.right, entry.rewritten])
+
+
+def _normaliser(settings: LinkerSettings) -> Normaliser:
+    return Normaliser(settings.rewriting.numbers, settings.rewriting.stemming, settings.rewriting.morphology)
 
 
 class KnowledgeBase:
@@ -46,7 +54,7 @@ class KnowledgeBase:
         settings: LinkerSettings,
     ) -> None:
         self.terminology, self.arrays, self.dense, self.settings = terminology, arrays, dense, settings
-        self.normaliser = Normaliser(settings.rewriting.numbers, settings.rewriting.stemming)
+        self.normaliser = _normaliser(settings)
         self.bag = lru_cache(maxsize=2**14)(self.normaliser.bag)
         #: Each entry's text, its source, and the number of its training document or else -1.
         self.texts, self.sources, self.documents = (
@@ -63,6 +71,7 @@ class KnowledgeBase:
         self.by_concept, self.by_word_row = Groups(arrays, "by_concept"), Groups(arrays, "by_word_row")
         self.by_dense_row = Groups(arrays, "by_dense_row")
         self.n_names = arrays["n_names"]
+        self.lexicon = SavedLexicon(arrays) if settings.rewriting.lexicon else None
         self._details = Strings(arrays, "details")
         self.entries: Sequence[Entry] = Computed(len(self.texts), self._entry)
 
@@ -74,7 +83,7 @@ class KnowledgeBase:
         dense: DenseIndex | None,
         settings: LinkerSettings,
     ) -> "KnowledgeBase":
-        normaliser = Normaliser(settings.rewriting.numbers, settings.rewriting.stemming)
+        normaliser = _normaliser(settings)
         own = [normaliser.bag(entry.text) for entry in entries]
         rows = {bag: row for row, bag in enumerate(sorted(dict.fromkeys(own), key=len))}
         word_rows = numpy.array([rows[bag] for bag in own], dtype="int32")
@@ -96,6 +105,10 @@ class KnowledgeBase:
             "concepts": concepts,
             "word_rows": word_rows,
         }
+        if settings.rewriting.lexicon:
+            arrays |= SavedLexicon.pack(terminology)
+        if settings.judges_relations:
+            arrays |= default_relation_weights()
         return cls(PackedTerminology.of(terminology), arrays, dense, settings)
 
     def _entry(self, n: int) -> Entry:
@@ -110,14 +123,29 @@ class KnowledgeBase:
     def visible(self, entries: numpy.ndarray, hidden: Hidden) -> numpy.ndarray:
         if hidden.documents:
             entries = entries[~numpy.isin(self.documents[entries], list(hidden.documents))]
+        if hidden.concepts:
+            entries = entries[~numpy.isin(self.concepts[entries], list(hidden.concepts))]
         if hidden.bag is not None:
             entries = entries[self.word_rows[entries] != self.row_of(hidden.bag)]
         return entries
 
+    def exact(self, entries: numpy.ndarray) -> numpy.ndarray:
+        """The entries less those that are only related names."""
+        return entries[self.sources[entries] != SOURCES.index(RELATED)]
+
+    def related_to(self, text: str, hidden: Hidden) -> list[int]:
+        """The concepts that have the text as a broader or related name."""
+        row = self.row_of(self.bag(text))
+        if row is None:
+            return []
+        entries = self.visible(self.by_word_row[row], hidden)
+        return self.concepts[entries[self.sources[entries] == SOURCES.index(RELATED)]].tolist()
+
     def matching(self, text: str, hidden: Hidden) -> Matches:
+        """The entries that have the text's terms, and mean their concept exactly."""
         found: Matches = defaultdict(list)
         if (row := self.row_of(self.bag(text))) is not None:
-            entries = self.visible(self.by_word_row[row], hidden)
+            entries = self.exact(self.visible(self.by_word_row[row], hidden))
             for n, single in zip(entries.tolist(), self.concepts[entries].tolist(), strict=True):
                 for concept in (single,) if single >= 0 else self.entries[n].concepts or (None,):
                     found[concept].append(n)

@@ -14,7 +14,7 @@ from ..models.network import Network, Runtime
 from ..terminology.packed import PackedTerminology
 from .candidates import Candidates
 from .cases import Case, Examiner, Options
-from .decision import Decision, fusion_inputs, probabilities, ranked, with_suggestions
+from .decision import Decision, fusion_inputs, probabilities, ranked, true_otherwise, with_suggestions
 from .dense import DenseIndex
 from .entries import SOURCES, Entry, terminology_entries
 from .knowledge import Hidden, KnowledgeBase
@@ -29,6 +29,8 @@ class Ranking(NamedTuple):
     scores: list[float]
     #: The cross-encoder's logits; NaN where it was not asked.
     reranker: numpy.ndarray | None
+    #: Whether the first is taken as true but less specific than the mention.
+    is_broader: bool = False
 
 
 class Link(NamedTuple):
@@ -37,6 +39,11 @@ class Link(NamedTuple):
     concepts: tuple[int, ...]
     score: float
     rankings: list[Ranking]
+
+    @property
+    def is_broader(self) -> bool:
+        """Whether the concept, or one of a composite's, is less specific than the mention."""
+        return any(ranking.is_broader for ranking in self.rankings)
 
 
 def load_encoder(source: str | Path, settings: LinkerSettings) -> Encoder:
@@ -56,7 +63,7 @@ class Linker:
         reranker: CrossEncoder | None = None,
     ) -> None:
         self.settings, self.knowledge, self.rewriter = knowledge.settings, knowledge, rewriter
-        self.decision = decision or Decision()
+        self.decision = decision or Decision.untrained(self.settings)
         self.reranker = reranker
         self.examine = Examiner(knowledge, rewriter, self.logits)
 
@@ -70,7 +77,7 @@ class Linker:
         encoder: Encoder | None = None,
     ) -> "Linker":
         """Index the rewriter's terminology and `more` entries. The encoder defaults to the settings'."""
-        entries = [*terminology_entries(rewriter.terminology, settings.retrieval.pseudo_sentences), *more]
+        entries = [*terminology_entries(rewriter.terminology, settings), *more]
         dense = None
         if settings.retrieval.dense:
             encoder = encoder or load_encoder(settings.encoder.model, settings)
@@ -158,11 +165,28 @@ class Linker:
                 fused = (fusion_inputs(logits, reranker) * self.decision.fusion).sum(axis=1)
                 logits = with_suggestions(fused, candidates.suggested)
             scores = probabilities(logits)
+            if self.settings.judges_relations and len(logits):
+                return self._judged_ranking(candidates, logits, reranker)
         elif reranker is not None:
             scores = expit(logits := numpy.nan_to_num(reranker, nan=-1e6))
         else:
             scores = logits.clip(0, 1)
         return Ranking(candidates, ranked(logits).tolist(), scores.round(4).tolist(), reranker)
+
+    def _judged_ranking(
+        self, candidates: Candidates, logits: numpy.ndarray, reranker: numpy.ndarray | None
+    ) -> Ranking:
+        """First comes the answer that is worth most, with its probability of being true at all."""
+        scores = probabilities(logits)
+        otherwise = true_otherwise(candidates, scores)
+        order = ranked(logits)
+        worth = scores + self.decision.broader_worth * otherwise
+        first = int(order[worth[order].round(4).argmax()])
+        is_broader = bool(otherwise[first] > scores[first]) and candidates.column("same_odds")[first] < 0
+        if not candidates.partners.get(candidates.concepts[first]):
+            scores[first] += otherwise[first]
+        rows = [first, *(row for row in order.tolist() if row != first)]
+        return Ranking(candidates, rows, scores.round(4).tolist(), reranker, bool(is_broader))
 
     def decide(self, cases: Sequence[Case], reranker: dict[Candidates, numpy.ndarray]) -> list[Link]:
         """Mentions with the same candidates get the very same link."""
@@ -177,7 +201,7 @@ class Linker:
         ]
         described: dict[int, dict[str, Any]] = {}
         for _, n, row in sorted(places):
-            candidates, _, scores, reranker = link.rankings[n]
+            candidates, _, scores, reranker, _ = link.rankings[n]
             if len(described) < limit and (concept := candidates.concepts[row]) not in described:
                 seen = (
                     None if reranker is None or numpy.isnan(reranker[row]) else _rounded(expit(reranker[row]))
@@ -210,7 +234,7 @@ def _rounded(score: float) -> float:
 def _link(rankings: list[Ranking]) -> Link:
     concepts: list[int] = []
     scores = []
-    for candidates, order, probability, _ in (ranking for ranking in rankings if ranking.order):
+    for candidates, order, probability, *_ in (ranking for ranking in rankings if ranking.order):
         first = candidates.concepts[order[0]]
         concepts += (answer := [first, *candidates.partners.get(first, ())])
         scores.append(sum(probability[candidates.concepts.index(concept)] for concept in answer))

@@ -21,6 +21,8 @@ from .knowledge import Hidden, KnowledgeBase, Matches
 ROWS_PER_CONCEPT = 8
 #: How many concepts are sought for a mention that names one exactly.
 RUNNERS_UP = 4
+#: Of a longer mention only this many words are searched for a broader name.
+MAX_SHORTENED_WORDS = 8
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ class Lookup(NamedTuple):
     hidden: Hidden = Hidden()
     #: The concepts that a ruler gives the mention.
     suggested: tuple[int, ...] = ()
+    #: Those that a ruler found only by a paraphrase.
+    hinted: tuple[int, ...] = ()
+    #: The kind of mention that its label says it is.
+    kind: str | None = None
 
 
 class Found(NamedTuple):
@@ -63,6 +69,10 @@ class Found(NamedTuple):
     as_written: Matches
     #: Whether it names one concept exactly and no other, so that no model has to see it.
     is_plain: bool
+    #: The concepts of which it is only a broader or related name.
+    related: frozenset[int]
+    #: The best concept of each index.
+    firsts: list[int]
 
 
 class _Masks(NamedTuple):
@@ -123,7 +133,22 @@ class Retriever:
                     masks.dense_rows,
                     kb.by_dense_row,
                 )
+        for lookup in lookups if self.knowledge.settings.judges_relations else ():
+            if not found[lookup].is_plain:
+                self._add_broader(lookup, found[lookup])
         return [found[lookup] for lookup in lookups]
+
+    def _add_broader(self, lookup: Lookup, found: Found) -> None:
+        """Add what may be true if the mention's own concept is missing: names at its ends, and parents."""
+        words = lookup.phrase.text.split()[:MAX_SHORTENED_WORDS]
+        parts = (part for n in range(1, len(words)) for part in (words[n:], words[:n]))
+        named = {
+            concept for part in parts for concept in self.knowledge.matching(" ".join(part), lookup.hidden)
+        }
+        parents = {
+            parent for concept in found.firsts for parent in self.knowledge.terminology.parents(concept)
+        }
+        found.concepts.update(filter(self.masks(lookup.restrictions).allow, named | parents))
 
     def _add(
         self,
@@ -142,13 +167,16 @@ class Retriever:
         for lookup, rows in zip(queries, hits, strict=False):
             ranked = dict.fromkeys(kb.concepts[kb.visible(entries.expand(rows)[0], lookup.hidden)].tolist())
             wanted = filter(self.masks(lookup.restrictions).allow, (c for c in ranked if c >= 0))
-            found[lookup].concepts.update(islice(wanted, k))
+            best = list(islice(wanted, k))
+            found[lookup].concepts.update(best)
+            found[lookup].firsts.extend(best[:1])
 
     def _named(self, lookup: Lookup) -> Found:
         kb, text = self.knowledge, lookup.phrase.text
         matches = kb.matching(text, lookup.hidden)
+        related = frozenset(kb.related_to(text, lookup.hidden)) - matches.keys()
         as_written = kb.matching(lookup.surface, lookup.hidden) if lookup.surface != text else {}
-        named = {*matches, *as_written, *lookup.suggested}
+        named = {*matches, *as_written, *related, *lookup.suggested, *lookup.hinted}
         concepts = {c for c in named if c is not None and self.masks(lookup.restrictions).allow(c)}
         is_plain = self._skips and len(named) == len(concepts) == len(matches) == 1
         vector = None
@@ -156,4 +184,4 @@ class Retriever:
             (same,) = matches.values()
             entry = next((n for n in same if kb.texts[n].lower() == text.lower()), same[0])
             vector = from_stored(kb.dense.vectors.stored(kb.dense.rows[[entry]]))[0]
-        return Found(concepts, vector, matches, as_written, is_plain)
+        return Found(concepts, vector, matches, as_written, is_plain, frozenset(related), [])

@@ -4,6 +4,7 @@ import re
 from collections import ChainMap, Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from ..corpus import Document, Mention
 from ..terminology import Terminology
 from ..terminology.pairs import read_pairs
 from ..text.abbreviations import expand, find_definitions
+from ..text.lexicon import shipped_lexicon
 from ..text.normal import is_short_form, words
 from ..text.spelling import Speller, pack_vocabulary
 from .settings import RewritingSettings
@@ -58,9 +60,9 @@ class Rewriter:
     @cached_property
     def vocabulary(self) -> Arrays:
         names = (name for concept in self.terminology for name in concept.names)
-        return pack_vocabulary(
-            Counter(word for name in names for word in words(name)) if self.settings.spelling else {}
-        )
+        known = (sense.written for sense in shipped_lexicon().senses) if self.settings.lexicon else ()
+        counts = Counter(word for name in chain(names, known) for word in words(name))
+        return pack_vocabulary(counts if self.settings.spelling else {})
 
     @cached_property
     def _speller(self) -> Speller:

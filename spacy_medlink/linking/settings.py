@@ -22,6 +22,12 @@ class RewritingSettings(Section):
     numbers: bool = True
     stemming: bool = True
     composites: bool = True
+    #: Whether abbreviations, brands and lay words are reworded with the clinician's lexicon.
+    lexicon: bool = True
+    #: Whether stems also join British spellings and Latin plurals, and keep "-itis" apart from its organ.
+    morphology: bool = True
+    #: Whether a site that the sentence or the header gives may complete a mention.
+    sites: bool = True
 
 
 class EncoderSettings(Section):
@@ -67,6 +73,8 @@ class DecisionSettings(Section):
     score: Literal["calibrated", "reranker", "retrieval"] = "calibrated"
     #: Groups of evidence to leave out.
     without: tuple[Evidence, ...] = ("hierarchy",)
+    #: Whether each candidate is judged to be the same as the mention, broader or neither.
+    relations: bool = True
 
 
 class LinkerSettings(Section):
@@ -75,6 +83,12 @@ class LinkerSettings(Section):
     retrieval: RetrievalSettings = RetrievalSettings()
     reranker: RerankerSettings = RerankerSettings()
     decision: DecisionSettings = DecisionSettings()
+
+    @property
+    def judges_relations(self) -> bool:
+        """The judge reads the cosines of names on their own, and feeds the calibrated score."""
+        has_cosines = bool(self.retrieval.dense) and not self.encoder.context
+        return self.decision.relations and has_cosines and self.decision.score == "calibrated"
 
     @model_validator(mode="after")
     def _parts_fit(self) -> "LinkerSettings":

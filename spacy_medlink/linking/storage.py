@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from ..about import __version__
 from ..arrays import map_array, map_arrays, save_arrays
@@ -53,10 +54,17 @@ def save_linker(linker: Linker, path: Path) -> None:
             linker.reranker.to_disk(folder / "reranker")
 
 
+def _settings(saved: dict[str, dict[str, Any]]) -> LinkerSettings:
+    """A part that format 1 did not have is off in a pipeline of that format."""
+    absent = {"rewriting": ("lexicon", "morphology", "sites"), "decision": ("relations",)}
+    sections = {name: dict.fromkeys(absent.get(name, ()), False) | own for name, own in saved.items()}
+    return LinkerSettings.model_validate(sections)
+
+
 def load_linker(path: Path) -> Linker:
     verify(path)
     state = read_json(path / "linker.json")
-    settings, selection = LinkerSettings(**state["settings"]), Selection(**state["selection"])
+    settings, selection = _settings(state["settings"]), Selection(**state["selection"])
     terminology = PackedTerminology(state["terminology"], map_arrays(path / "concepts"), selection)
     dense = reranker = None
     if state["segments"]:

@@ -38,7 +38,9 @@ from .extensions import (
     register_extensions,
     set_values,
 )
+from .layout import layout_of
 from .sections import sections_of
+from .spans import PARAPHRASES, marked
 from .stored import StoredPipe
 
 #: As many as scispacy gives.
@@ -245,7 +247,8 @@ class ConceptLinker(StoredPipe):
 
     def _values(self, link: Link) -> dict[str, Any]:
         concepts = [self.terminology[n] for n in link.concepts if link.score >= self.threshold_in_effect]
-        return values_of(concepts, link.score, self.linker.explain(link, self.n_candidates))
+        values = values_of(concepts, link.score, self.linker.explain(link, self.n_candidates))
+        return values | {"broader": bool(concepts) and link.is_broader}
 
     def spans(self, doc: Doc) -> list[Span]:
         return list(doc.ents if self.spans_key is None else doc.spans.get(self.spans_key, ()))
@@ -315,17 +318,28 @@ def values_of(concepts: Sequence[Concept], score: float, candidates: list[dict[s
         "xrefs": list(dict.fromkeys(xref for concept in concepts for xref in concept.xrefs)),
         "score": score,
         "candidates": candidates,
+        "broader": False,
     }
 
 
 def _document(doc: Doc, spans: list[Span]) -> Document:
-    document, sections = Document("", text := doc.text), sections_of(doc, text)
+    """The spans as mentions in the text of the Doc's layout."""
+    layout = layout_of(doc)
+    sections = sections_of(doc, layout.source)
+    paraphrases = marked(doc, PARAPHRASES)
+    document = Document("", layout.text)
     for span in spans:
         place = (span.start_char, span.end_char)
-        fragments = tuple(map(tuple, doc.user_data.get(fragments_key(*place), ())))
-        suggested = tuple(filter(None, span.id_.split("|")))
-        sites = tuple(sites_of(document.text, section_at(sections, span.start_char)))
-        document.mentions.append(Detected(*place, span.label_, (), fragments, suggested, sites))
+        pieces = doc.user_data.get(fragments_key(*place), ())
+        mention = Detected(
+            *layout.from_source(*place),
+            span.label_,
+            fragments=tuple(layout.from_source(*piece) for piece in pieces),
+            suggested=tuple(filter(None, span.id_.split("|"))),
+            sites=tuple(sites_of(layout.source, section_at(sections, span.start_char))),
+            is_paraphrase=place in paraphrases,
+        )
+        document.mentions.append(mention)
     return document
 
 

@@ -91,13 +91,15 @@ def _with_abbreviations(doc: Doc, text: str, spans: list[Span]) -> list[Span]:
     for span in spans:
         ending[span.end_char].append(span)
     labels = {}
-    for start, end, term in Dictionary(Term(long, short) for short, long in definitions.items()).find(text):
+    for start, end, term, _ in Dictionary(Term(long, short) for short, long in definitions.items()).find(
+        text
+    ):
         for span in ending.get(end, ()):
             # A modifier more or less changes little, but "deficiency of X" says nothing about X.
             difference = text[min(start, span.start_char) : max(start, span.start_char)]
             if FUNCTION_WORDS.isdisjoint(difference.lower().split()):
                 labels[term.label] = span.label_
     short_forms = Dictionary(Term(short, label) for short, label in labels.items())
-    found = [doc.char_span(start, end, term.label) for start, end, term in short_forms.find(text)]
+    found = [doc.char_span(start, end, term.label) for start, end, term, _ in short_forms.find(text)]
     # What a dictionary says of a short form gives way to the document's own definition.
     return [*filter(None, found), *(span for span in spans if span.text not in definitions)]

@@ -7,7 +7,7 @@ from typing import Any
 import srsly
 from spacy.language import Language
 from spacy.matcher import Matcher
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..arrays import Arrays, map_arrays, save_arrays
@@ -18,21 +18,29 @@ from ..store import read_json, sealed, verify, write_json
 from ..terminology import HPO, Source, Terminology, read_terminology
 from ..terminology.dictionary import name_terms
 from ..text.dictionary import Dictionary
+from ..text.lexicon import shipped_lexicon
 from ..text.sections import section_at
+from ..text.senses import in_their_senses
 from ..text.terms import Match
 from .extensions import NIL
 from .layout import layout_of
 from .linker import ConceptLinker
 from .patterns import Pattern, as_pattern, as_term, pattern_problem, read_patterns
 from .sections import Sectioner, sections_of
-from .spans import add_spans, score_spans, split_tokens
+from .spans import PARAPHRASES, REQUESTED, add_spans, mark, score_spans, split_tokens
 from .stored import StoredPipe
 
 
 @Language.factory(
     "medlink_ruler",
     assigns=["doc.ents", "doc.spans", "token.ent_iob", "token.ent_type"],
-    default_config={"terminology": None, "patterns": None, "by_section": False, "spans_key": None},
+    default_config={
+        "terminology": None,
+        "patterns": None,
+        "by_section": False,
+        "spans_key": None,
+        "lexicon": True,
+    },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
 def make_ruler(
@@ -42,10 +50,17 @@ def make_ruler(
     patterns: str | Path | None,
     by_section: bool,
     spans_key: str | None,
+    lexicon: bool,
 ) -> "DictionaryRuler":
     source = str(patterns) if patterns else None
     return DictionaryRuler(
-        nlp, name, terminology=terminology, patterns=source, by_section=by_section, spans_key=spans_key
+        nlp,
+        name,
+        terminology=terminology,
+        patterns=source,
+        by_section=by_section,
+        spans_key=spans_key,
+        lexicon=lexicon,
     )
 
 
@@ -61,7 +76,9 @@ class DictionaryRuler(StoredPipe):
         patterns: str | None,
         by_section: bool,
         spans_key: str | None,
+        lexicon: bool,
     ) -> None:
+        self.lexicon = lexicon
         self.name, self.by_section, self.spans_key = name, by_section, spans_key
         self._nlp, self._source, self._pattern_file = nlp, terminology, patterns
         self._dictionary: Dictionary | None = None
@@ -73,7 +90,7 @@ class DictionaryRuler(StoredPipe):
         if self._dictionary is None and self._pattern_file:
             self._set_patterns(read_patterns(Path(self._pattern_file).expanduser()))
         if self._dictionary is None:
-            self._dictionary = Dictionary(name_terms(self._terminology()))
+            self._dictionary = Dictionary(name_terms(self._terminology(), self.lexicon))
         return self._dictionary
 
     @dictionary.setter
@@ -136,9 +153,11 @@ class DictionaryRuler(StoredPipe):
 
     def predict(self, doc: Doc) -> list[Match]:
         """Every match, by character offsets."""
-        text = layout_of(doc).source
-        sections = sections_of(doc, text)
-        matches = list(self.dictionary.find(text, sections))
+        layout = layout_of(doc)
+        sections = sections_of(doc, layout.source)
+        matches = list(self.dictionary.find(layout.source, sections))
+        if self.lexicon:
+            matches = list(in_their_senses(matches, layout, shipped_lexicon()))
         for span in self._matcher(doc, as_spans=True) if self._token_patterns else ():
             term = as_term(self._token_patterns[int(span.label_.split()[1])])
             if term.applies_in(section_at(sections, span.start_char)):
@@ -148,13 +167,16 @@ class DictionaryRuler(StoredPipe):
     def set_annotations(self, doc: Doc, matches: list[Match]) -> None:
         """A match inside a token that cannot be split grows to the token."""
         split_tokens(doc, (offset for match in matches for offset in match[:2]))
-        spans = (
-            doc.char_span(start, end, term.label, alignment_mode="expand", span_id=term.concept_id)
-            for start, end, term in matches
-        )
         # The first at each place is the term as written, which must not take a variant's concept.
-        first = {(span.start, span.end): span for span in reversed(list(spans)) if span}
-        add_spans(doc, [first[place] for place in sorted(first)], self.spans_key)
+        first: dict[tuple[int, int], tuple[Span, Match]] = {}
+        for match in matches:
+            start, end, term, _ = match
+            span = doc.char_span(start, end, term.label, alignment_mode="expand", span_id=term.concept_id)
+            if span:
+                first.setdefault((span.start, span.end), (span, match))
+        add_spans(doc, [first[place][0] for place in sorted(first)], self.spans_key)
+        mark(doc, REQUESTED, [span for span, match in first.values() if not match.term.variants])
+        mark(doc, PARAPHRASES, [span for span, match in first.values() if match.is_paraphrase])
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         return score_spans(examples, spans_key=self.spans_key)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -18,6 +18,8 @@ SPANS_KEY = "medlink"
 _OWN = "medlink_entities"
 #: In `doc.user_data`: the offsets of the ruler's matches that a pattern asks for, and no mere name.
 REQUESTED = "medlink_requested"
+#: In `doc.user_data`: the offsets of those that it found only by a paraphrase.
+PARAPHRASES = "medlink_paraphrases"
 #: Splitting a token takes time in proportion to the document's length.
 MAX_SPLITS = 500
 
@@ -30,6 +32,17 @@ def distinct(spans: Iterable[Span]) -> list[Span]:
             chosen[span.start, span.end] = span
         chosen.setdefault((span.start, span.end), span)
     return [chosen[place] for place in sorted(chosen)]
+
+
+def mark(doc: Doc, key: Any, spans: Sequence[Span]) -> None:
+    """Add the spans' offsets to those that `doc.user_data` has under the key."""
+    if spans:
+        doc.user_data[key] = [*marked(doc, key), *((span.start_char, span.end_char) for span in spans)]
+
+
+def marked(doc: Doc, key: Any) -> set[tuple[int, int]]:
+    """The offsets that `doc.user_data` has under the key."""
+    return {(start, end) for start, end in doc.user_data.get(key, ())}
 
 
 def add_spans(doc: Doc, spans: list[Span], spans_key: str | None) -> None:
@@ -49,7 +62,7 @@ def add_entities(doc: Doc, spans: Iterable[Span]) -> None:
 
 def own_entities(doc: Doc) -> list[Span]:
     """The entities that `add_entities` set, and no other component."""
-    own = set(map(tuple, doc.user_data.get(_OWN, ())))
+    own = marked(doc, _OWN)
     return [span for span in doc.ents if (span.start_char, span.end_char) in own]
 
 
@@ -64,7 +77,7 @@ def split_tokens(doc: Doc, offsets: Iterable[int]) -> None:
     """Let tokens break at these offsets, as "Hgb-8.9*anemia" should, unless a component relies on them."""
     groups = {key: doc.spans[key] for key in doc.spans if key.startswith(SPANS_KEY)}
     tagged = any(doc.has_annotation(name) for name in ("TAG", "POS", "LEMMA", "DEP"))
-    if tagged or len(groups) < len(doc.spans) or doc.user_data.keys() - {_OWN, REQUESTED}:
+    if tagged or len(groups) < len(doc.spans) or doc.user_data.keys() - {_OWN, REQUESTED, PARAPHRASES}:
         return
     starts, cuts = [token.idx for token in doc], defaultdict(set)
     for offset in offsets:

@@ -8,7 +8,7 @@ import numpy
 from spacy.tokens import Doc, Span
 
 from ..text.layout import Place
-from .spans import REQUESTED, SPANS_KEY, add_entities, own_entities, remove_entities
+from .spans import REQUESTED, SPANS_KEY, add_entities, marked, own_entities, remove_entities
 
 
 class WordLabels(NamedTuple):
@@ -32,7 +32,7 @@ def veto_matches(doc: Doc, words: WordLabels, least: float, spans_key: str | Non
     What a user's pattern asks for stays as it is.
     """
     key = spans_key or SPANS_KEY
-    requested = set(map(tuple, doc.user_data.get(REQUESTED, ())))
+    requested = marked(doc, REQUESTED)
     kept = []
     for span in doc.spans.get(key, ()):
         probabilities = words.of(span)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, starmap
+from typing import NamedTuple
 
 import ahocorasick
 import numpy
@@ -14,6 +15,15 @@ from .layout import Layout, read_layout
 from .names import GLUE, MAX_REORDERED_WORDS, Names
 from .sections import Section, section_at, sites_of
 from .terms import TOKEN, Key, Match, Term, folded, term_key
+
+
+class _Found(NamedTuple):
+    """The first and last word of a match."""
+
+    first: int
+    last: int
+    terms: list[Term]
+    is_paraphrase: bool = False
 
 
 class Dictionary:
@@ -59,7 +69,9 @@ class Dictionary:
         layout = read_layout(text)
         tokens = list(TOKEN.finditer(layout.text)) if self._plain or self.names else []
         words, cased = [folded(token[0]) for token in tokens], ["^" + token[0] for token in tokens]
-        found = [self._as_written(cased), self._as_written(words)] if self._plain else []
+        found: list[Iterator[tuple]] = (
+            [self._as_written(cased), self._as_written(words)] if self._plain else []
+        )
         if names := self.names:
             found += [
                 names.as_written(cased),
@@ -68,13 +80,13 @@ class Dictionary:
             ]
         named: dict[Run, Term] = {}
         taken: set[int] = set()
-        for first, last, terms in chain(*found):
+        for first, last, terms, is_paraphrase in starmap(_Found, chain(*found)):
             place = tokens[first].start(), tokens[last].end()
             start, end = layout.to_source(*place)
             section = section_at(sections, start)
             term = next((t for t in terms if t.applies_in(section)), None)
             if term and not is_function_word(layout.text, *place):
-                yield Match(start, end, term)
+                yield Match(start, end, term, is_paraphrase)
                 taken.update(range(first, last + 1))
                 if term.variants and term.concept_id:
                     named.setdefault(Run(first, last, (term.concept_id,)), term)
@@ -85,7 +97,9 @@ class Dictionary:
 
     def _concept_of(self, words: list[str]) -> str:
         run = [word for word in words if word not in GLUE]
-        terms = self.names.variant(run) if self.names and len(run) > 1 else None
+        if not self.names or len(run) < 2:
+            return ""
+        terms = self.names.variant(run) or self.names.paraphrase(run)
         return terms[-1].concept_id if terms and terms[-1].section is None else ""
 
     def _as_written(self, words: list[str]) -> Iterator[tuple[int, int, list[Term]]]:
@@ -95,7 +109,7 @@ class Dictionary:
 
 def _variants(
     names: Names, layout: Layout, tokens: list[re.Match[str]], words: list[str], sections: Sequence[Section]
-) -> Iterator[tuple[int, int, list[Term]]]:
+) -> Iterator[_Found]:
     for first, word in enumerate(words):
         if word in GLUE or not word.isalnum():
             continue
@@ -106,6 +120,8 @@ def _variants(
             if words[last] not in GLUE:
                 run.append(words[last])
                 if terms := names.variant(run, sites):
-                    yield first, last, terms
+                    yield _Found(first, last, terms)
+                elif terms := names.paraphrase(run, sites):
+                    yield _Found(first, last, terms, is_paraphrase=True)
                 if not names.is_in_a_name(words[last]):
                     break

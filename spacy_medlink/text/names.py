@@ -40,7 +40,8 @@ def _table(name: str, keyed: Iterable[tuple[int, int]], terms: Sequence[Term]) -
     chosen: dict[str | None, dict[int, int]] = {}
     for key, n in keyed:
         table = chosen.setdefault(terms[n].section, {})
-        table[key] = table.setdefault(key, 2 * n) | (terms[table[key] // 2].concept_id != terms[n].concept_id)
+        first = terms[table.setdefault(key, 2 * n) // 2]
+        table[key] |= terms[n].concept_id not in ("", first.concept_id)
     tables = [chosen[section] for section in sorted(chosen, key=lambda section: section is None)]
     return HashTable.pack(name, (key for t in tables for key in t), [v for t in tables for v in t.values()])
 
@@ -124,11 +125,17 @@ class Names:
 
     def variant(self, words: Sequence[str], sites: Sequence[str] = ()) -> list[Term]:
         """The terms of the name that these words make. An exam line's header may add one of `sites`."""
-        bags = [list(map(self._word, bag)) for bag in (words, *([*words, site] for site in sites))]
-        for bag in bags:
+        for bag in self._bags(words, sites):
             if terms := self._found(self._variants, sum(w.root for w in bag) if bag[1:] else bag[0].alone):
                 return terms
-        for bag in bags:
+        return []
+
+    def paraphrase(self, words: Sequence[str], sites: Sequence[str] = ()) -> list[Term]:
+        """The same with the words that the terminology swaps for one another, or leaves out."""
+        for bag in self._bags(words, sites):
             if bag[1:] and (terms := self._found(self._paraphrases, sum(word.equivalent for word in bag))):
                 return terms
         return []
+
+    def _bags(self, words: Sequence[str], sites: Sequence[str]) -> list[list[_Word]]:
+        return [list(map(self._word, bag)) for bag in (words, *([*words, site] for site in sites))]

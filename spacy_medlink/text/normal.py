@@ -9,6 +9,8 @@ from itertools import chain
 
 import Stemmer
 
+from .morphology import singular
+
 _CARDINALS = (
     "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
     "sixteen seventeen eighteen nineteen twenty"
@@ -32,6 +34,8 @@ _LETTERS = str.maketrans(
 )
 # It holds the interpreter's lock while it works, so threads can share it.
 _STEMMER = Stemmer.Stemmer("porter", 0)
+#: Porter would take these off, and join prostatitis to the prostate, or a depressant to depression.
+_OWN_MEANING = ("itis", "ism", "ant")
 _FUNCTION_WORDS = frozenset({"of", "the", "in", "to", "for", "by", "on", "an", "and", "or"})
 
 
@@ -48,6 +52,11 @@ def words(text: str) -> list[str]:
     return _WORD.findall(re.sub(r"'s\b", "", fold(text)))
 
 
+def name_key(name: str) -> tuple[str, ...]:
+    """Names with the same key differ only in case, number, spelling and the order of their words."""
+    return tuple(sorted(singular(word) for word in words(name) if word not in ("of", "the")))
+
+
 def is_short_form(text: str) -> bool:
     """Whether case tells this text from an ordinary word, as in "ALL" and "all"."""
     return len(text) <= 6 and " " not in text and sum(map(str.isupper, text)) >= min(2, len(text) - 1 or 1)
@@ -62,16 +71,24 @@ def _as_digits(word: str) -> list[str]:
 
 
 @lru_cache(maxsize=2**17)
-def _normal_forms(word: str, numbers: bool, stemming: bool) -> list[str]:
+def _normal_forms(word: str, numbers: bool, stemming: bool, morphology: bool) -> list[str]:
     parts = _as_digits(word) if numbers else [word]
     # Short words are mostly abbreviations.
-    return [_STEMMER.stemWord(part) if stemming and len(part) > 3 else part for part in parts]
+    return [_stem(part, morphology) if stemming and len(part) > 3 else part for part in parts]
+
+
+def _stem(word: str, morphology: bool) -> str:
+    if not morphology:
+        return _STEMMER.stemWord(word)
+    word = singular(word)
+    return word if word.endswith(_OWN_MEANING) else _STEMMER.stemWord(word)
 
 
 @dataclass(frozen=True)
 class Normaliser:
     numbers: bool = True
     stemming: bool = True
+    morphology: bool = True
 
     def terms(self, text: str) -> tuple[str, ...]:
         """The words that carry meaning, stemmed, with numbers as digits."""
@@ -79,7 +96,9 @@ class Normaliser:
         return tuple(self._normal([word for word in found if word not in _FUNCTION_WORDS] or found))
 
     def _normal(self, found: Iterable[str]) -> Iterator[str]:
-        return chain.from_iterable(_normal_forms(word, self.numbers, self.stemming) for word in found)
+        return chain.from_iterable(
+            _normal_forms(word, self.numbers, self.stemming, self.morphology) for word in found
+        )
 
     def bag(self, text: str) -> tuple[str, ...]:
         return tuple(sorted(self.terms(text)))

@@ -30,6 +30,8 @@ class Match(NamedTuple):
     start: int
     end: int
     term: Term
+    #: Whether the text has other words than the term, which the terminology often swaps for its own.
+    is_paraphrase: bool = False
 
 
 def folded(token: str) -> str:

@@ -9,7 +9,7 @@ from ..corpus import Document
 from ..evaluation.judging import Judged, Prediction
 from ..evaluation.metrics import macro_iou
 from ..linking.candidates import COLUMNS
-from ..linking.decision import DEFAULT_THRESHOLD, Decision, fusion_inputs
+from ..linking.decision import BROADER_WORTH, DEFAULT_THRESHOLD, Decision, fusion_inputs
 from ..linking.linker import Link, Linker
 from .examples import Example, distinct, with_simulated_nil
 from .fitting import Choice, fit_softmax
@@ -30,7 +30,9 @@ def weight_choices(linker: Linker, examples: Sequence[Example], nil_share: float
 
 
 def fit_weights(linker: Linker, examples: Sequence[Example], nil_share: float) -> None:
-    weights = fit_softmax(weight_choices(linker, examples, nil_share), Decision().vector(()), PULL)
+    weights = fit_softmax(
+        weight_choices(linker, examples, nil_share), Decision.untrained(linker.settings).vector(()), PULL
+    )
     linker.decision.weights = dict(zip(COLUMNS, weights.round(4).tolist(), strict=True))
 
 
@@ -72,6 +74,7 @@ class HeldOut:
         Synonyms say nothing about the threshold.
         """
         if self.documents:
+            self._fit_broader_worth()
             links = self.links(rerank=True)
             objectives = {
                 "accuracy": self._right_answers,
@@ -84,6 +87,17 @@ class HeldOut:
             enough = max(qualities.values()) - (noise if self.settings.objective == "accuracy" else 0)
             good = [threshold for threshold in THRESHOLDS if qualities[threshold] >= enough]
             self.linker.decision.threshold = min(good, key=lambda t: abs(t - DEFAULT_THRESHOLD))
+
+    def _fit_broader_worth(self) -> None:
+        """Fall back on broader concepts as readily as the corpus allows at no cost in accuracy."""
+        decision = self.linker.decision
+        if self.linker.settings.judges_relations:
+            decision.broader_worth = 0.0
+            least = self.accuracy(rerank=True)
+            for worth in (BROADER_WORTH, BROADER_WORTH / 2, 0.0):
+                decision.broader_worth = worth
+                if self.accuracy(rerank=True) >= least:
+                    return
 
     def _right_answers(self, links: list[Link]) -> Callable[[float], float]:
         scores = numpy.array([link.score for link in links])

@@ -113,6 +113,6 @@ def _fit_evidence(held_out: HeldOut, examples: Sequence[Example]) -> None:
     linker = held_out.linker
     observed = sum(not example.gold for example in held_out.examples) / (len(held_out.examples) + 1)
     fit_weights(linker, examples, max(held_out.settings.nil_share, observed))
-    for fallback in (Decision().weights, RETRIEVAL_WEIGHTS):
+    for fallback in (Decision.untrained(linker.settings).weights, RETRIEVAL_WEIGHTS):
         if held_out.documents and held_out.accuracy(rerank=False) < held_out.retrieval_accuracy():
             linker.decision.weights = dict(fallback)

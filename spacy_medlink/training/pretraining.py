@@ -36,7 +36,7 @@ class Pretraining:
         decision = self.config.decision.model_copy(update={"without": ()})
         self.config = self.config.model_copy(update={"decision": decision})
         # Entries are numbered as in the finished linker, whose own begin with the terminology's.
-        self._entries = list(terminology_entries(self.terminology, self.config.retrieval.pseudo_sentences))
+        self._entries = list(terminology_entries(self.terminology, self.config))
         self._names = KnowledgeBase.build(self.terminology, self._entries, None, self.config)
         synonyms = draw_synonyms(self._names, random.Random(self.config.training.seed))
         size = min(len(synonyms) // 10, MAX_HELD_OUT)
@@ -44,7 +44,7 @@ class Pretraining:
 
     def _key(self, *sections: str) -> list[Any]:
         settings = self.config.model_dump(include={*sections, "encoder", "adaptation"})
-        rewriting = self.config.rewriting.model_dump(include={"numbers", "stemming"})
+        rewriting = self.config.rewriting.model_dump(include={"numbers", "stemming", "morphology"})
         return [settings, rewriting, self.config.training.seed, self._entries, self._fingerprint]
 
     @cached_property

@@ -68,7 +68,7 @@ def update_pipeline(nlp: Language, terminology: Terminology, synonyms: Sequence[
     before, after = ({concept.id for concept in concepts} for concepts in (old, terminology))
     changes = Changes(added=len(after - before), removed=len(before - after))
     own = dict.fromkeys([*_carried_over(linker, terminology, changes), *synonyms])
-    entries = [*terminology_entries(terminology, linker.settings.retrieval.pseudo_sentences), *own]
+    entries = [*terminology_entries(terminology, linker.settings), *own]
     if (dense := linker.knowledge.dense) is not None:
         dense, changes.encoded = dense.updated(linker.knowledge.entries, entries, linker.settings.retrieval)
     knowledge = KnowledgeBase.build(terminology, entries, dense, linker.settings)

@@ -92,7 +92,7 @@ def labelled_by_names(texts: Sequence[str], terminology: Terminology, size: int)
     dictionary, documents = Dictionary(name_terms(terminology)), []
     for n, text in enumerate(random.Random(0).sample(texts, size), 1):
         documents.append(document := Document(f"prose_{n}", text))
-        for start, end, term in sorted(dictionary.find(text), key=lambda match: (match.start, -match.end)):
+        for start, end, term, _ in sorted(dictionary.find(text), key=lambda match: (match.start, -match.end)):
             if not document.mentions or start >= document.mentions[-1].end:
                 document.mentions.append(Mention(start, end, term.label))
     return documents

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from ...archives import File
 from ...files import read_lines, read_text
-from ...text.morphology import singular
-from ...text.normal import is_short_form, words
+from ...text.normal import is_short_form, name_key
 from .. import obo
 from ..concept import Concept
 from ..reading import Reading
@@ -62,11 +61,6 @@ def read(files: list[File], reading: Reading) -> Iterator[Concept]:
     return map(_without_repeats, _with_mondo_names(concepts, json.loads(read_text(mondo_file))))
 
 
-def _key(name: str) -> Key:
-    """Names with the same key differ only in case, number, spelling and the order of their words."""
-    return tuple(sorted(singular(word) for word in words(name) if word not in ("of", "the")))
-
-
 def _medicines(unii_file: File) -> set[str]:
     """The official names of the substances that have a brand, each also without its last word: a salt."""
     official = defaultdict(list)
@@ -110,15 +104,15 @@ def _pairs(findings: Sequence[Concept], headings: Sequence[Concept]) -> dict[str
     """For each MeSH finding that HPO has too, HPO's id. A preferred name must be a name of the other."""
     with_name = defaultdict(list)
     for finding in findings:
-        for key in {_key(name) for name in finding.exact_names if not is_short_form(name)}:
+        for key in {name_key(name) for name in finding.exact_names if not is_short_form(name)}:
             with_name[key].append(finding)
     matches = []
     for heading in (heading for heading in headings if heading.type == "finding"):
-        for key in {_key(name) for name in heading.names}:
+        for key in {name_key(name) for name in heading.names}:
             for finding in with_name.get(key, ()):
-                preferred = (key == _key(finding.name)) + (key == _key(heading.name))
+                preferred = (key == name_key(finding.name)) + (key == name_key(heading.name))
                 if preferred:
-                    matches.append((-preferred, key != _key(heading.name), heading.id, finding.id))
+                    matches.append((-preferred, key != name_key(heading.name), heading.id, finding.id))
     pairs: dict[str, str] = {}
     taken = set()
     for *_, heading_id, finding_id in sorted(matches):
@@ -158,7 +152,7 @@ def _is_below(concept_id: str, top: str, concepts: Mapping[str, Concept]) -> boo
 
 def _with_mondo_names(concepts: Sequence[Concept], diseases: Iterable[dict]) -> Iterator[Concept]:
     """Mondo's synonyms, which this copy gives without their scope, as related names."""
-    known = {_key(name) for concept in concepts for name in concept.names}
+    known = {name_key(name) for concept in concepts for name in concept.names}
     by_mesh_id = defaultdict(list)
     for disease in diseases:
         for xref in disease.get("xrefs", ()):
@@ -169,7 +163,9 @@ def _with_mondo_names(concepts: Sequence[Concept], diseases: Iterable[dict]) -> 
         if len(same) == 1:
             (disease,) = same
             names = [
-                name for name in [disease["name"], *disease.get("synonyms", ())] if _key(name) not in known
+                name
+                for name in [disease["name"], *disease.get("synonyms", ())]
+                if name_key(name) not in known
             ]
             names = [name for name in names if " " in name and not re.search(r"[(,]", name)]
             concept = concept.merged(
@@ -184,6 +180,6 @@ def _without_repeats(concept: Concept) -> Concept:
     """MeSH has each name in the plural too, and in every order. The ruler and the linker need one."""
     first_with_key: dict[Key, str] = {}
     for name in sorted(concept.names, key=lambda name: (name in concept.related_names, ", " in name)):
-        first_with_key.setdefault(_key(name), name)
+        first_with_key.setdefault(name_key(name), name)
     names = tuple(dict.fromkeys([concept.name, *first_with_key.values()]))
     return replace(concept, names=names, related_names=tuple(n for n in names if n in concept.related_names))

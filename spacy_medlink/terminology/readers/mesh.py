@@ -56,7 +56,7 @@ def _texts(element: Element, path: str) -> list[str]:
 
 
 def _heading(record: Element) -> Heading:
-    """A narrower concept's terms, such as brands, are names. Those of a broader or related one are related."""
+    """A narrower concept's terms, such as brands, are names. A broader or related one's are related."""
     loose = {
         concept_id
         for relation in record.iterfind("ConceptList/Concept/ConceptRelationList/ConceptRelation")
@@ -92,7 +92,7 @@ def _lineage(tree_number: str) -> list[str]:
 
 
 def types_of(headings: Sequence[Heading]) -> dict[str, str]:
-    """Each heading's type, by its id. A supplementary record has that of the descriptors it is filed under."""
+    """Each heading's type, by its id. A supplementary record has that of its descriptors."""
     branches, exceptions = _types_in("mesh_branches.tsv"), _types_in("mesh_headings.tsv")
     types = {}
     for heading in sorted(headings, key=lambda heading: not heading.tree_numbers):
@@ -117,7 +117,7 @@ def _names(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def as_concepts(headings: Sequence[Heading], types: Mapping[str, str]) -> Iterator[Concept]:
-    """The headings that `types` has. A parent is the nearest of those above a heading, in each of its trees."""
+    """The headings that `types` has. In each of a heading's trees, the nearest of those is its parent."""
     kept = [heading for heading in headings if heading.id in types]
     at_number = {number: heading.id for heading in kept for number in heading.tree_numbers}
     for heading in kept:

@@ -1,0 +1,109 @@
+"""Whether a candidate is what a mention means, something broader that is true of it, or neither."""
+
+from functools import lru_cache
+
+import numpy
+
+from .alignment import MAX_NAMES, Aligner
+from .candidates import COLUMN, Candidates
+from .knowledge import KnowledgeBase
+from .relation_network import BROADER, NEITHER, SAME, log_probabilities
+
+#: The candidates that are judged: this many of the most similar, and those whose name the mention holds.
+MOST_JUDGED = 8
+#: The log-odds of a candidate that is not judged.
+UNJUDGED = -12.0
+#: The columns of evidence that the network reads.
+_READ = [
+    COLUMN[name]
+    for name in [
+        "similarity",
+        "dense",
+        "dense_close",
+        "dense_support",
+        "dense_mean",
+        "dense_preferred",
+        "characters",
+        "mention_covered",
+        "mention_known",
+        "name_covered",
+        "name_inside",
+        "unknown_short_form",
+        "number_missing",
+        "number_extra",
+        "related_name",
+    ]
+]
+
+
+class RelationJudge:
+    """Fills the columns `same_odds` and `broader_share`."""
+
+    def __init__(self, kb: KnowledgeBase) -> None:
+        self.kb = kb
+        self._aligner = Aligner(kb)
+        self._ancestors = lru_cache(maxsize=2**13)(kb.terminology.ancestors)
+
+    def rows_to_judge(self, found: Candidates) -> list[int]:
+        """A mention that names one concept and no other needs no verdict on the rest."""
+        rows = set(numpy.flatnonzero(found.exact).tolist())
+        if not found.is_plain:
+            by_similarity = numpy.argsort(-found.similarity, kind="stable").tolist()
+            above = {
+                parent
+                for row in by_similarity[:2]
+                for parent in self.kb.terminology.parents(found.concepts[row])
+            }
+            rows.update(by_similarity[:MOST_JUDGED])
+            rows.update(
+                numpy.flatnonzero(found.column("name_inside") + found.column("related_name")).tolist()
+            )
+            rows.update(row for row, concept in enumerate(found.concepts) if concept in above)
+        return sorted(rows)
+
+    def inputs(
+        self, text: str, found: Candidates, rows: list[int], hidden_bag: tuple | None
+    ) -> numpy.ndarray:
+        """The judged rows by the network's inputs."""
+        kb = self.kb
+        # Each candidate's say in what the mention is about.
+        votes = numpy.exp(20 * (found.similarity[rows] - found.similarity.max()))
+        votes /= votes.sum()
+        concepts = [found.concepts[row] for row in rows]
+        ancestors = [self._ancestors(concept) for concept in concepts]
+        inside = found.column("name_inside")
+        table = []
+        for row, concept, above, vote in zip(rows, concepts, ancestors, votes, strict=True):
+            entries = kb.exact(kb.by_concept[concept])
+            entries = entries[kb.documents[entries] < 0][: MAX_NAMES + 1].tolist()
+            names = [name for name in map(kb.texts.__getitem__, entries) if kb.bag(name) != hidden_bag]
+            nearest = kb.texts[found.entries[row]]
+            table.append(
+                [
+                    *found.evidence[row, _READ],
+                    *self._aligner.features(text, nearest, names or [nearest]),
+                    found.exact[row],
+                    found.exact[row] and found.column("same_words")[row],
+                    found.exact.any(),
+                    found.similarity.max() - found.similarity[row],
+                    vote,
+                    sum(other for other, theirs in zip(votes, ancestors, strict=True) if concept in theirs),
+                    sum(other for other, rival in zip(votes, concepts, strict=True) if rival in above),
+                    max(
+                        (inside[n] for n, rival in zip(rows, concepts, strict=True) if rival in above),
+                        default=0,
+                    ),
+                    min(found.column("children")[row], 3) / 3,
+                ]
+            )
+        return numpy.array(table, dtype="float32")
+
+    def __call__(self, text: str, found: Candidates, hidden_bag: tuple | None) -> None:
+        """Judge the candidates of a mention with this text."""
+        found.column("same_odds")[:] = UNJUDGED
+        rows = self.rows_to_judge(found)
+        if rows:
+            classes = log_probabilities(self.kb.arrays, self.inputs(text, found, rows, hidden_bag))
+            not_same = numpy.logaddexp(classes[:, BROADER], classes[:, NEITHER])
+            found.column("same_odds")[rows] = (classes[:, SAME] - not_same).clip(UNJUDGED, -UNJUDGED / 2)
+            found.column("broader_share")[rows] = numpy.exp(classes[:, BROADER] - not_same)

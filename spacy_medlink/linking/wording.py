@@ -1,0 +1,120 @@
+"""From a clinician's words to the terminology's, with the lexicon."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ..text.function_words import FUNCTION_WORDS, is_shouted
+from ..text.lexicon import NO_CONCEPT, PLUS, Lexicon, Sense, Surroundings, is_abbreviation, settle
+from ..text.qualifiers import qualifiers
+from .entries import SOURCES, SYNONYM, TRAINING
+from .knowledge import Hidden, KnowledgeBase
+
+#: The longest run of words that is looked up inside a mention, and the longest mention that is reworded.
+MAX_RUN, MAX_WORDS = 3, 10
+_WORD = re.compile(r"[^\W_]+(?:[/'.][^\W_]+)*\+?")
+
+
+class Wording:
+    """Rewords a mention so that the terminology knows it. What the user has taught comes first."""
+
+    def __init__(self, kb: KnowledgeBase, lexicon: Lexicon) -> None:
+        self.kb = kb
+        self.lexicon = lexicon
+        self._sources = lru_cache(maxsize=2**14)(self._sources_of)
+
+    def _sources_of(self, text: str, hidden: Hidden) -> dict[int | None, set[str]]:
+        """The concepts that have this text as an entry, each with the sources of those entries."""
+        matches = self.kb.matching(text, hidden)
+        return {concept: {SOURCES[self.kb.sources[n]] for n in same} for concept, same in matches.items()}
+
+    def is_known(self, text: str, hidden: Hidden) -> bool:
+        """Whether the text names a concept exactly."""
+        return any(concept is not None for concept in self._sources(text, hidden))
+
+    def __call__(self, text: str, kind: str | None, around: Surroundings, hidden: Hidden) -> str:
+        """The text to look up. It is empty if the mention is no concept here, or its sense is unclear."""
+        named = self._sources(text, hidden)
+        if any(sources & {SYNONYM, TRAINING} for sources in named.values()):
+            return text
+        senses = self.lexicon.senses_of(text, any_case=not named)
+        if senses and self._overrules(text, senses, kind, around, hidden):
+            return self._meaning(settle(senses, around, kind), hidden)
+        if self.is_known(text, hidden):
+            return text
+        return self._reworded(text, around, hidden)
+
+    def _overrules(
+        self, text: str, senses: list[Sense], kind: str | None, around: Surroundings, hidden: Hidden
+    ) -> bool:
+        """Whether the lexicon decides, though the text may be a name in the terminology as it stands."""
+        if not self.is_known(text, hidden):
+            return True
+        own = self._sources(text, hidden).keys()
+        meant = {c for sense in senses for name in sense.meanings for c in self._sources(name, hidden)}
+        if not own & meant:
+            # The terminology has a sense of its own, which holds unless the context is for another.
+            sense = settle(senses, around)
+            is_word = (
+                not is_abbreviation(text) or is_shouted(*around) or around.text.startswith(":", around.end)
+            )
+            return sense is not None and (
+                sense.kind == NO_CONCEPT or (not is_word and kind in (None, sense.kind))
+            )
+        return is_abbreviation(text) or any(sense.clues for sense in senses)
+
+    def _meaning(self, sense: Sense | None, hidden: Hidden) -> str:
+        if sense is None or sense.kind == NO_CONCEPT:
+            return ""
+        for meaning in sense.meanings:
+            if all(self.is_known(part, hidden) for part in meaning.split(PLUS)):
+                return meaning.replace(PLUS, " and ")
+        return sense.meanings[0].replace(PLUS, " and ")
+
+    def _reworded(self, text: str, around: Surroundings, hidden: Hidden) -> str:
+        """The first rewording that is a name, or else the mention with its abbreviations written out."""
+        words = list(_WORD.finditer(text))
+        if len(words) > MAX_WORDS:
+            return text
+        written_out = self._written_out(text, words, around, hidden)
+        for base in dict.fromkeys([text, written_out]):
+            for version in self._versions(base, around):
+                senses = self.lexicon.senses_of(version)
+                if self.is_known(version, hidden):
+                    return version
+                meaning = self._meaning(settle(senses, around), hidden) if len(senses) == 1 else ""
+                if self.is_known(meaning, hidden):
+                    return meaning
+        return written_out
+
+    def _written_out(
+        self, text: str, words: list[re.Match[str]], around: Surroundings, hidden: Hidden
+    ) -> str:
+        """With each abbreviation, and each word that no name has, replaced by its meaning."""
+        for word in reversed(words) if len(words) > 1 else ():
+            is_foreign = self.kb.bm25.term(" ".join(self.kb.bag(word[0]))) is None
+            is_short = is_abbreviation(word[0]) and not word[0].islower() and not text.isupper()
+            if (is_foreign or is_short) and len(word[0]) > 1 and word[0].lower() not in FUNCTION_WORDS:
+                # The mention's other words are clues too.
+                start = around.start + word.start()
+                place = around._replace(start=start, end=start + len(word[0]))
+                meaning = self._meaning(settle(self.lexicon.senses_of(word[0], is_foreign), place), hidden)
+                text = text[: word.start()] + (meaning or word[0]) + text[word.end() :]
+        return text
+
+    def _versions(self, text: str, around: Surroundings) -> Iterator[str]:
+        """The text; without side and degree; and each of these with one part in other words."""
+        found = _WORD.findall(text)
+        essential = [word for word in found if word.lower() not in qualifiers().degree]
+        for words in [found] if essential in (found, []) else [found, essential]:
+            yield " ".join(words)
+            for start in range(len(words) if len(words) > 1 else 0):
+                for end in range(start + 1, min(start + MAX_RUN, len(words) - (start == 0)) + 1):
+                    for other in self._other_words(" ".join(words[start:end]), around):
+                        yield " ".join([*words[:start], other, *words[end:]])
+
+    def _other_words(self, part: str, around: Surroundings) -> Iterator[str]:
+        yield from qualifiers().sites.get(part.lower().removesuffix("s"), ())
+        sense = settle(self.lexicon.senses_of(part), around)
+        if sense and sense.kind != NO_CONCEPT:
+            yield from (meaning for meaning in sense.meanings if PLUS not in meaning)
