@@ -20,6 +20,7 @@ from .memory import Memory
 from .relations import RelationJudge
 from .retrieval import Lookup, Restriction, Retriever
 from .rewriting import Rewriter, Rewritten
+from .sites import with_site
 from .wording import Wording
 
 #: Of concepts that share a name, one that leads by this many logits wins whatever the sentence says.
@@ -99,13 +100,18 @@ class Examiner:
         found = map(self.kb.terminology.find, mention.suggested if isinstance(mention, Detected) else ())
         suggested = tuple(concept for concept in found if concept is not None)
         is_paraphrase = isinstance(mention, Detected) and mention.is_paraphrase and self.judge is not None
+        around = Surroundings(document.text, mention.start, mention.end)
         if self._wording and read.text:
-            around = Surroundings(document.text, mention.start, mention.end)
             text = self._wording(read.text, kind, around, hidden)
             agrees = is_paraphrase or not suggested or self.kb.matching(text, hidden).keys() & suggested
             if agrees and text != read.text:
                 # What the lexicon has settled, the terminology's own short forms must not reopen.
                 read = read._replace(text=text, surface=text)
+        if self.settings.rewriting.sites and kind not in ("body", "drug") and not mention.fragments:
+            sited = with_site(self.kb, read.text, around, hidden)
+            if sited:
+                read = read._replace(text=sited, surface=sited)
+                suggested = ()
         lookup = self.lookup(read, options.restrictions(mention.label), hidden)._replace(kind=kind)
         return read, lookup._replace(hinted=suggested) if is_paraphrase else lookup._replace(
             suggested=suggested

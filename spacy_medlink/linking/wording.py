@@ -61,7 +61,9 @@ class Wording:
             return sense is not None and (
                 sense.kind == NO_CONCEPT or (not is_word and kind in (None, sense.kind))
             )
-        return is_abbreviation(text) or any(sense.clues for sense in senses)
+        return is_abbreviation(text) or (
+            any(s.clues for s in senses) and settle(senses, around, kind) is not None
+        )
 
     def _meaning(self, sense: Sense | None, hidden: Hidden) -> str:
         if sense is None or sense.kind == NO_CONCEPT:

@@ -106,7 +106,7 @@ def settle(senses: Sequence[Sense], around: Surroundings, kind: str | None = Non
         return found + 1.5 * (not clues) + 2.5 * (sense.kind == kind)
 
     best, *others = sorted(senses, key=support, reverse=True)
-    rivals = [other for other in others if other.meanings[0] != best.meanings[0]]
+    rivals = [other for other in others if set(other.meanings).isdisjoint(best.meanings)]
     return best if support(best) > max(map(support, rivals), default=0) else None
 
 

@@ -32,6 +32,8 @@ class Qualifiers(NamedTuple):
     cause: frozenset[str]
     #: Sides and degrees, which a mention can lose and mean the same concept.
     degree: frozenset[str]
+    #: Findings that are always somewhere, so that a note often gives their site only once.
+    local: frozenset[str]
 
     def narrows(self, word: str) -> bool:
         """Whether the word gives a site, a direction, a course or a cause."""

@@ -36,7 +36,10 @@ def in_their_senses(matches: Iterable[Match], layout: Layout, lexicon: Lexicon) 
             yield match
             continue
         sense = settle(senses, Surroundings(text, start, end))
-        if sense is not None and sense.kind not in (NO_CONCEPT, WORD):
+        if sense is None and match.term.concept_id:
+            # It is one of the terminology's own names, and nothing speaks against that.
+            yield match._replace(term=match.term._replace(concept_id=""))
+        elif sense is not None and sense.kind not in (NO_CONCEPT, WORD):
             is_own_type = any(other.kind == match.term.label for other in senses)
             label = sense.kind if is_own_type else match.term.label
             yield match._replace(term=match.term._replace(concept_id="", label=label))

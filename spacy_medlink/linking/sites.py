@@ -1,0 +1,69 @@
+"""The site that a sentence or a document gives a mention which lacks one: "KNEE: no pain"."""
+
+import re
+from collections.abc import Iterator
+
+from ..text.lexicon import Surroundings
+from ..text.morphology import singular
+from ..text.qualifiers import qualifiers
+from .entries import SOURCES, SYNONYM, TRAINING
+from .knowledge import Hidden, KnowledgeBase
+
+#: How many characters before a mention its site may stand.
+REACH = 150
+#: How many words before it, unless it is a finding that always has a site.
+NEAR_WORDS = 4
+_WORD = re.compile(r"[^\W\d_]+")
+#: "pain in the back of her left knee": the words between the mention and the end of its phrase.
+_PHRASE_AFTER = re.compile(
+    r" (?:(?:is|was|are|were) )?(?:noted |seen |present |felt )?(?:in|of|over|at|on|to|about|around|along|across)"
+    r"((?: (?!(?:and|or|with|for|but|which|that|when|since|after|is|was)\b)[A-Za-z]+){1,6})",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"[a-z)]{2}[.;] |\n")
+_HEADING = re.compile(r"(?:^|[\n.] ?)((?:[A-Za-z]+ ){0,2}[A-Za-z]+): [^:\n]*$")
+
+
+def _sites_in(text: str) -> list[tuple[str, ...]]:
+    """The distinct parts of the body that the text names, in order, each with all its words."""
+    known = qualifiers().sites
+    words = (singular(word.lower()) for word in _WORD.findall(text))
+    return list(dict.fromkeys(known[word] for word in words if word in known))
+
+
+def sites_around(text: str, start: int, end: int) -> Iterator[tuple[str, ...]]:
+    """The parts of the body where the mention may be, the likeliest first. None if it names one itself."""
+    if _sites_in(text[start:end]):
+        return
+    phrase = _PHRASE_AFTER.match(text, end)
+    if phrase:
+        yield from _sites_in(phrase[1])[-1:]
+    before = text[max(0, start - REACH) : start]
+    sentence = _SENTENCE_END.split(before)[-1]
+    is_local = singular(text[start:end].lower()) in qualifiers().local
+    if len(_sites_in(sentence)) == 1:
+        last_words = sentence.rpartition(",")[2].split()[-NEAR_WORDS:]
+        yield from _sites_in(sentence if is_local else " ".join(last_words))
+    heading = _HEADING.search(before)
+    if heading:
+        yield from _sites_in(heading[1])[-1:]
+    if is_local and len(_sites_in(before)) == 1:
+        yield from _sites_in(before)
+
+
+def with_site(kb: KnowledgeBase, text: str, around: Surroundings, hidden: Hidden) -> str | None:
+    """The mention with its site, if the two name another concept. `text` is the mention as rewritten.
+
+    What a corpus or the user has said of the mention on its own holds.
+    """
+    sites = list(sites_around(*around)) if text else []
+    own = kb.matching(text, hidden) if sites else {}
+    if any(SOURCES[kb.sources[n]] in (SYNONYM, TRAINING) for same in own.values() for n in same):
+        return None
+    written = around.text[around.start : around.end]
+    for word in (word for site in sites for word in site):
+        for longer in dict.fromkeys([f"{word} {text}", f"{word} {written}"]):
+            named = kb.matching(longer, hidden).keys()
+            if named:
+                return longer if named.isdisjoint(own) else None
+    return None
