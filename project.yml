@@ -89,7 +89,7 @@ commands:
     outputs: ["training/${vars.dataset}/linker"]
 
   - name: "assemble"
-    help: "Join the tagger, the ruler, the linker and negation in pipelines/DATASET"
+    help: "Join the tagger, the ruler, the linker and the status in pipelines/DATASET"
     script:
       - >-
         python -m spacy_medlink.workflow assemble "corpus/${vars.dataset}" "training/${vars.dataset}/tagger/model-best"

@@ -17,6 +17,7 @@ from .linking.linker import Linker
 from .linking.storage import NOTICE, NOTICE_FILE
 from .pipes.linker import ConceptLinker
 from .pipes.ruler import DictionaryRuler
+from .pipes.standby import add_standby_negation
 from .staging import check_writable, staged
 from .text.dictionary import Dictionary
 from .text.terms import Term
@@ -33,7 +34,7 @@ _UNREGISTERED = {
 
 
 def new_pipeline(terms: Iterable[Term] | None = None, linker: Linker | None = None) -> Language:
-    """An English pipeline with a ruler of these terms, and this linker and negation, each if given."""
+    """An English pipeline with a ruler of these terms, and this linker and the status, each if given."""
     nlp = spacy.blank("en")
     nlp.meta.update(name="medlink", requirements=[f"spacy-medlink>={__version__}"])
     if terms is not None:
@@ -41,8 +42,14 @@ def new_pipeline(terms: Iterable[Term] | None = None, linker: Linker | None = No
     if linker is not None:
         config = {"terminology": linker.terminology.name, "encoder": linker.settings.encoder.model}
         cast(ConceptLinker, nlp.add_pipe("medlink", config=config)).linker = linker
-        nlp.add_pipe("medlink_negation")
+        add_status(nlp)
     return nlp
+
+
+def add_status(nlp: Language) -> None:
+    """End a pipeline in `medlink_status`. Before it is `medlink_negation`, disabled, which programs name."""
+    add_standby_negation(nlp)
+    nlp.add_pipe("medlink_status")
 
 
 def check_replaceable(path: Path) -> None:
@@ -73,8 +80,11 @@ def save_pipeline(nlp: Language, path: Path, strings: Iterable[str] | None = Non
         print(f"{path} holds training mentions and their context, which may be patient data.")
 
 
-def load_pipeline(name: str | Path, code: Iterable[Path] = ()) -> Language:
-    """`code` are the user's own Python files, which register components."""
+def load_pipeline(name: str | Path, code: Iterable[Path] = (), *, nested: bool = False) -> Language:
+    """`code` are the user's own Python files, which register components.
+
+    With `nested`, its linkers also link the concepts that lie inside a longer mention.
+    """
     is_folder = (Path(name) / "config.cfg").is_file()
     if not is_folder and not spacy.util.is_package(str(name)):
         raise bad_file(name, "not a pipeline; expected a folder with a config.cfg, as `medlink build` makes")
@@ -94,6 +104,9 @@ def load_pipeline(name: str | Path, code: Iterable[Path] = ()) -> Language:
             reason = f"{reason.partition(' for language')[0]}; name the file that defines it with --code"
         raise bad_file(name, f"the pipeline is damaged or cannot be loaded here ({reason})") from None
     nlp.max_length = MAX_LENGTH
+    if nested:
+        for pipe in pipes_of(nlp, ConceptLinker).values():
+            pipe.nested = True
     return nlp
 
 

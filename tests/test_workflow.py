@@ -23,8 +23,9 @@ def test_the_workflow_on_a_users_own_data(project, trained):
         "medlink_ner",
         "medlink_merge",
         "medlink",
-        "medlink_negation",
+        "medlink_status",
     ]
+    assert nlp.disabled == ["medlink_negation"]
     assert ids(nlp("The child has seizures.").ents) == ["T:02"]
     scores = json.loads((project.folder / "metrics" / "mine" / "scores.json").read_text())
     assert scores["end_to_end"]["span_f1"] > 90

@@ -15,6 +15,7 @@ from ..text.clauses import Clause, clauses
 from .extensions import PREFIX, get_value
 from .layout import layout_of
 from .sections import sections_of
+from .standby import leave_standby
 
 #: negspacy's own name for the attribute.
 NEGEX = "negex"
@@ -47,6 +48,7 @@ MAX_REACH = 400
 def make_negation(nlp: Language, name: str, spans_key: str | None, terms: dict[str, list[str]]) -> "Negation":
     if set(terms) - set(_MORE_TERMS):
         raise MedlinkError(f"{name}: terms takes lists under {', '.join(_MORE_TERMS)}")
+    leave_standby(nlp, name)
     return Negation(nlp, spans_key=spans_key, terms=terms)
 
 
