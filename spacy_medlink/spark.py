@@ -13,14 +13,16 @@ import torch
 from spacy.language import Language
 
 from .corpus import Document
-from .corpus.links import as_record
+from .corpus.links import as_row
 from .errors import MedlinkError
 from .export.tables import COLUMNS
 from .optional import require
 from .pipelines import linker_of, load_pipeline
 from .running import attempt
 
-_COLUMNS = COLUMNS | {"error": "string"}
+#: Programs may read columns by their place, so `error` keeps its own, after `linker`.
+_BEFORE_ERROR = list(COLUMNS).index("linker") + 1
+_COLUMNS = dict(list(COLUMNS.items())[:_BEFORE_ERROR]) | {"error": "string"} | COLUMNS
 #: The archives that Spark has been given. It reads them again for each new executor.
 _shipped: dict[tuple[str, str], TemporaryDirectory] = {}
 
@@ -74,6 +76,8 @@ def _links(rows: Iterable[Any], name: str, cores: int) -> Iterator[tuple]:
     documents = (Document(str(key), text or "") for key, text in copies)
     for (key, text), (document, result) in zip(notes, attempt(_loaded(name), documents), strict=True):
         if text is None or isinstance(result, MedlinkError):
-            yield key, *[None] * len(COLUMNS), "the note has no text" if text is None else str(result)
+            found = [{"error": "the note has no text" if text is None else str(result)}]
         else:
-            yield from ((key, *map(as_record(document, entity).get, _COLUMNS)) for entity in result)
+            found = [as_row(document, entity) for entity in result]
+        for row in found:
+            yield key, *map(row.get, _COLUMNS)

@@ -20,11 +20,15 @@ def test_annotate_several_inputs_in_order(built, tmp_path):
         "concept_name": "Seizure",
         "score": pytest.approx(0.9, abs=0.1),
         "negated": False,
-        "family": None,
+        "family": False,
         "modifiers": [],
         "section": None,
         "xrefs": [],
         "linker": "medlink",
+        "status": "present",
+        "cue": None,
+        "broader": False,
+        "nested": False,
     }
 
 

@@ -9,6 +9,7 @@ from spacy_medlink.corpus import Document, Mention
 from spacy_medlink.evaluation.judging import Judged, Prediction
 from spacy_medlink.evaluation.metrics import measure, sweep
 from spacy_medlink.evaluation.mistakes import mistakes, summarise
+from spacy_medlink.evaluation.statuses import pairs, status_scores
 from spacy_medlink.terminology import read_terminology
 
 REFEREE = ROOT.parent / "shared" / "referee.py"
@@ -83,6 +84,47 @@ def test_the_report_keeps_text_as_text(built, tmp_path):
     assert "&lt;script&gt;<mark>fits</mark>" in page
     assert "<script" not in page and "<i>" not in page
     assert page.count("<svg") == 6
+
+
+def test_status_scores_worked_by_hand():
+    gold = ["present", "present", "absent", "past", None, "other"]
+    mentions = [Mention(3 * n, 3 * n + 2, status=status) for n, status in enumerate(gold)]
+    mentions.append(Mention(0, 2, "body", status="present"))
+    # The third is found in part, and the last not at all.
+    given = [(0, 2, "present"), (3, 5, "possible"), (6, 7, "absent"), (9, 11, "present"), (12, 14, "absent")]
+    predictions = [Prediction(start, end, (), 0, status=status) for start, end, status in given]
+    document = Judged(Document("1", "aa bb cc dd ee ff", mentions), predictions, read_terminology(TERMS))
+    scores = status_scores([pairs(document)])
+    assert (scores["status_accuracy"], scores["status_macro_f1"]) == (50, 37.5)
+    assert list(scores["statuses"]) == ["present", "past", "absent", "possible"]
+    assert scores["statuses"]["past"] == {
+        "precision": None,
+        "recall": 0,
+        "f1": 0,
+        "mentions": 1,
+        "predicted_as": {"present": 1},
+    }
+
+
+def test_statuses_are_scored_in_a_corpus_with_no_ids(built, tmp_path, capsys):
+    entities = [{"start": 3, "end": 7, "status": "absent"}, {"start": 17, "end": 26, "status": "past"}]
+    corpus = write_records(tmp_path / "in", {"text": "No fits. She has pneumonia.", "entities": entities})
+    medlink("evaluate", built, corpus, "-o", tmp_path / "scores", "--report", tmp_path / "errors.html")
+    scores = json.loads((tmp_path / "scores").read_text())
+    assert [scores[mode]["status_accuracy"] for mode in ("gold_spans", "end_to_end")] == [50, 50]
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["status_macro_f1", "33.33", "33.3", "to", "33.3"] in lines
+    assert ["past", "-", "0.00", "0.00", "1"] in lines
+    page = (tmp_path / "errors.html").read_text("utf-8")
+    assert "Wrong status: 1." in page
+    assert "<mark>pneumonia</mark>.<td>past<td>present" in page
+
+
+def test_a_corpus_without_statuses_has_no_such_scores(built, tmp_path, capsys):
+    medlink("evaluate", built, NOTES, "--gold-spans", "-o", tmp_path / "scores")
+    scores = json.loads((tmp_path / "scores").read_text())["gold_spans"]
+    assert (scores["status_accuracy"], scores["status_macro_f1"], scores["statuses"]) == (None, None, {})
+    assert "status" not in capsys.readouterr().out.lower()
 
 
 @pytest.mark.skipif(not REFEREE.exists(), reason="the independent scorer is not here")

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -19,9 +20,10 @@ from spacy.tokens import DocBin
 from spacy_medlink.cli.main import FORMATS
 from spacy_medlink.corpus import Document, read_annotated
 from spacy_medlink.export import Output
+from spacy_medlink.status import STATUSES, Verdict
 
 TEXTS = [
-    "Family history: pneumonia\r\n\r\nAssessment: 😀 No seizures.\tHas edema;\x0c\0 lung\nbiopsy due.",
+    "Family history: pneumonia\r\n\r\nAssessment: 😀 No seizures.\tHas edema;\x0c\0 She is now on the list for a lung\nbiopsy in May.",
     "",
     '=cmd|"/c calc"!A1 fits <script>alert(1)</script> \\.',
 ]
@@ -83,9 +85,13 @@ def entity(start, end, system="", code="X", **more):
         "score": 0.5,
         "candidates": [],
         "negated": False,
-        "family": None,
+        "family": False,
         "modifiers": [],
         "section": None,
+        "status": "present",
+        "cue": None,
+        "broader": False,
+        "nested": False,
     }
     return (
         {"start": start, "end": end, "label": "A label", "linker": "medlink", "concepts": concepts}
@@ -106,9 +112,11 @@ def test_jsonl_csv_and_parquet_hold_the_same(export):
     assert [(row["id"], row["text"], row["concept_id"], row["negated"]) for row in rows] == FOUND
     assert [(row["family"], row["section"]) for row in rows[:2]] == [
         (True, "family_history"),
-        (None, "observation_and_plan"),
+        (False, "observation_and_plan"),
     ]
-    assert pyarrow.parquet.read_table(export("a.parquet")).to_pylist() == rows
+    assert [row["status"] for row in rows[:3]] == ["other", "absent", "present"]
+    cells = [row | {"cue": row["cue"] and row["cue"]["text"]} for row in rows]
+    assert pyarrow.parquet.read_table(export("a.parquet")).to_pylist() == cells
     with export("a.csv").open(encoding="utf-8", newline="") as file:
         table = list(csv.DictReader(file))
     assert list(table[0]) == list(rows[0])
@@ -161,7 +169,7 @@ def test_brat_keeps_every_id_inside_its_folder(tmp_path):
 def test_omop_rows_load_into_postgresql(export, postgres, tmp_path):
     long = (
         Document("4", "\\.\n" + "long " * 200),
-        [entity(3, 900, modifiers=["historical"]), entity(0, 2, code="")],
+        [entity(3, 900, status="past", modifiers=["historical"]), entity(0, 2, code="")],
     )
     with pytest.warns(UserWarning, match="Every concept id is 0"):
         more = written(tmp_path / "more", "omop", long, first_row_id=6)
@@ -232,7 +240,7 @@ def test_fhir(export):
 def test_fhir_code_systems(tmp_path, system, concept_id, uri, code):
     result = (
         Document("a b", "\0 x"),
-        [entity(0, 3, system, concept_id), entity(0, 1, code="", modifiers=["uncertain"])],
+        [entity(0, 3, system, concept_id), entity(0, 1, code="", status="possible", modifiers=["uncertain"])],
     )
     linked, nil = validated(written(tmp_path / "out", "fhir", result, code_system="urn:ours"))
     assert linked["code"]["coding"] == [{"system": uri, "code": code, "display": "=Name <b>"}]
@@ -262,12 +270,94 @@ def test_html(export, tmp_path):
     runner_up = {"concept_id": "Y", "concept_name": "<i>Other", "score": 0.25}
     nested = (
         Document("<u>", "lower back pain"),
-        [entity(0, 15, candidates=[runner_up]), entity(6, 15, negated=True)],
+        [entity(0, 15, candidates=[runner_up]), entity(6, 15, status="absent", negated=True)],
     )
     page = Page(written(tmp_path / "nested.html", "html", nested))
     assert all(
         part in page.text for part in ("<u>", "=Name <b> X 0.50", "<i>Other Y 0.25", "negated A label")
     )
+
+
+def of_each_status():
+    """A note with a mention of each status, of which the last has a cue and a broader, nested concept."""
+    text = "aa bb cc dd ee ff mum,\n=aunt"
+    entities = []
+    for n, status in enumerate(STATUSES):
+        verdict = Verdict.of(status)
+        entities.append(entity(3 * n, 3 * n + 2, **verdict._asdict() | {"modifiers": [*verdict.modifiers]}))
+    entities[-1].update(cue=[18, len(text)], broader=True)
+    entities.append(entities[-1] | {"start": 16, "broader": False, "nested": True})
+    return Document("1", text), entities
+
+
+@pytest.mark.parametrize("name", ["pubtator", "bioc", "brat", "docbin"])
+def test_statuses_are_read_back(tmp_path, name):
+    (document,) = read_annotated([written(tmp_path / "out", name, of_each_status())])
+    assert [mention.status for mention in document.mentions] == [*STATUSES, "other"]
+
+
+def test_statuses_are_read_back_from_a_table(tmp_path):
+    result = of_each_status()
+    (tmp_path / "1.txt").write_text(result[0].text)
+    (document,) = read_annotated([written(tmp_path / "links.csv", "csv", result)])
+    assert [mention.status for mention in document.mentions] == [*STATUSES, "other"]
+
+
+@pytest.mark.parametrize(
+    ("name", "parts"),
+    [
+        (
+            "jsonl",
+            ['"cue": {"text": "mum,\\n=aunt", "start": 18, "end": 28}, "broader": true, "nested": false'],
+        ),
+        ("csv", ["linker,status,cue,broader,nested", 'other,"mum,\n=aunt",true,false']),
+        ("pubtator", ["\tstatus=present\n", "\tfamily;status=other;broader\n", "status=other;nested\n"]),
+        ("bioc", ['"cue">mum,', '"broader">true<', '"nested">true<']),
+        ("brat", ["Broader T6", "Nested T7", "Status T2 past", "cue=mum, =aunt\n"]),
+        ("omop", ["end=17,status=other,broader=yes,cue=mum aunt", "nested=yes"]),
+        ("html", ["from “mum,", "broader than the mention", "Nested in"]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Every concept id")
+def test_cues_and_marks_are_written(tmp_path, name, parts):
+    path = written(tmp_path / "out", name, of_each_status())
+    text = (path / "1.ann" if path.is_dir() else path).read_text("utf-8")
+    assert [part for part in parts if part not in text] == []
+
+
+@pytest.mark.filterwarnings("ignore:Every concept id")
+def test_omop_says_what_exists(tmp_path):
+    with written(tmp_path / "out", "omop", of_each_status()).open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert "".join(row["term_exists"] for row in rows) == "YYNNNNN"
+    assert [row["term_temporal"] for row in rows[:3]] == ["", "past", ""]
+
+
+def test_fhir_has_each_status(tmp_path):
+    resources = validated(written(tmp_path / "out", "fhir", of_each_status(), code_system="urn:ours"))
+    assert [each.get("valueBoolean") for each in resources[:6]] == [True, True, False, None, None, None]
+    parts = [{part.pop("code")["text"]: [*part.values()] for part in each["component"]} for each in resources]
+    assert [own["status"][0] for own in parts[:6]] == list(STATUSES)
+    assert (parts[5]["cue"], parts[5]["broader"], parts[6]["nested"]) == (["mum, =aunt"], [True], [True])
+    assert len({resource["id"] for resource in resources}) == 7
+
+
+def test_html_tags_each_status_in_words(tmp_path):
+    page = written(tmp_path / "out", "html", of_each_status()).read_text("utf-8")
+    tags = re.findall(r'</mark><span class="remark">(.*?)</span>', page)
+    assert tags == ["past", "absent", "possible", "hypothetical", "other, broader"]
+
+
+def test_formats_without_overlaps_keep_the_longer_mention(tmp_path):
+    result = of_each_status()
+    assert written(tmp_path / "snomed", "snomed", result).read_text().splitlines()[-1] == "1,15,17,X"
+    docs = DocBin(store_user_data=True).from_disk(written(tmp_path / "docbin", "docbin", result))
+    nlp = spacy.blank("en")
+    nlp.add_pipe("medlink_status")
+    (doc,) = docs.get_docs(nlp.vocab)
+    assert (len(doc.ents), len(doc.spans["sc"])) == (6, 7)
+    last = doc.ents[-1]._
+    assert (last.concept_status, last.concept_cue["start"], last.concept_broader) == ("other", 18, True)
 
 
 @pytest.mark.parametrize("name", ["csv", "snomed", "omop"])
@@ -288,7 +378,7 @@ def test_no_documents_and_no_mentions(tmp_path, name):
 
 
 def test_a_pipeline_without_negation_still_exports_it(built, tmp_path):
-    spacy.load(built, exclude=["medlink_negation"]).to_disk(tmp_path / "plain")
+    spacy.load(built, exclude=["medlink_negation", "medlink_status"]).to_disk(tmp_path / "plain")
     spans = [{"start": 3, "end": 7}, {"start": 9, "end": 13}]
     notes = write_records(tmp_path / "in.jsonl", {"text": "No fits. Fits", "entities": spans})
     for options in ([], ["--gold-spans"]):

@@ -51,6 +51,9 @@ def test_two_executors_give_what_one_process_gives(session, trained, tmp_path):
         == expected
         != []
     )
+    assert links.columns[-5:] == ["error", "status", "cue", "broader", "nested"]
+    statuses = [(n, e.start_char, e._.concept_status) for n in texts for e in nlp(texts[n]).ents]
+    assert sorted((r.note_id, r.start, r.status) for r in rows if not r.error) == statuses
     errors = {row.note_id: row.error for row in rows if row.error}
     assert errors.keys() == bad.keys()
     assert "the limit is" in errors[101]

@@ -81,8 +81,8 @@ def _with_omop_ids(documents: Iterable[Document], skip: Skip) -> Iterator[Docume
             yield document
 
 
-def _run_name(nlp: Language, gold_spans: bool) -> str:
-    parts = [__version__, gold_spans, folder_checksum(nlp.path) if nlp.path else None]
+def _run_name(nlp: Language, gold_spans: bool, nested: bool) -> str:
+    parts = [__version__, gold_spans, nested, folder_checksum(nlp.path) if nlp.path else None]
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
@@ -111,13 +111,13 @@ def annotate(arguments: Namespace) -> int:
     documents = _read(arguments, skipped)
     if output.format == "omop":
         documents = _with_omop_ids(documents, skipped)
-    load = partial(load_pipeline, arguments.pipeline, arguments.code)
+    load = partial(load_pipeline, arguments.pipeline, arguments.code, nested=arguments.nested)
     nlp, workers = load(), Workers(arguments.n_process, load) if arguments.n_process > 1 else None
     work = partial(attempt, nlp, gold_spans=arguments.gold_spans, workers=workers)
     with ExitStack() as stack:
         journal = None
         if not is_pipe(output.path):
-            run = _run_name(nlp, arguments.gold_spans)
+            run = _run_name(nlp, arguments.gold_spans, arguments.nested)
             journal = stack.enter_context(journal_for(output.path, run, arguments.resume))
         bar = stack.enter_context(tqdm(total=_count(arguments), unit=" documents", delay=1, disable=None))
         output.write(_good(journal(documents, work) if journal else work(documents), skipped, bar))

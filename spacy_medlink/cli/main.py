@@ -69,6 +69,7 @@ def _add_annotation(parser: argparse.ArgumentParser) -> None:
     add("--output", "-o", type=Path, required=True, metavar="FILE", help="- is standard output")
     add("--format", choices=FORMATS, help="the output's (default: by its suffix, else jsonl)")
     add("--gold-spans", action="store_true", help="link the input's own spans instead of finding them")
+    add("--nested", action="store_true", help="also report concepts that lie inside a longer mention")
     add("--n-process", type=_positive, default=1, metavar="N", help="worker processes")
     add("--resume", action="store_true", help="go on with a run that was interrupted")
     for role in ("id", "text", "patient"):

@@ -10,7 +10,7 @@ from ..errors import Skip, bad_file, refuse, skipping
 from ..files import head, open_text
 from . import xml
 from .document import Document, Mention
-from .links import Entity, Results, as_record
+from .links import Entity, Results, as_row, marks
 
 #: The infons that corpora keep concept ids in.
 _ID_KEYS = ("concept_id", "identifier", "mesh", "cui", "conceptid", "snomed", "hpo", "omim")
@@ -65,12 +65,12 @@ def write_links(results: Results, stream: IO[bytes]) -> None:
 
 
 def _infons(document: Document, entity: Entity) -> dict[str, str]:
-    record = as_record(document, entity)
+    record = as_row(document, entity)
     infons = {"type": entity["label"], "identifier": "|".join(record["concept_ids"]) or "-1"}
-    for key in ("concept_name", "score", "negated", "family", "section"):
+    for key in ("concept_name", "score", "negated", "family", "section", "status", "cue"):
         if record[key] is not None:
             infons[key] = record[key] if isinstance(record[key], str) else json.dumps(record[key])
-    return infons | dict.fromkeys(entity["modifiers"], "true")
+    return infons | dict.fromkeys([*entity["modifiers"], *marks(entity)], "true")
 
 
 def _for_xml(text: str) -> str:
@@ -91,7 +91,7 @@ def _document(source: Any, file: File) -> Document:
         infons = {key.lower(): str(value or "") for key, value in annotation.infons.items()}
         ids = re.split(r"[|+;,]", next((infons[key] for key in _ID_KEYS if key in infons), ""))
         pieces = [(place.offset, place.offset + place.length) for place in annotation.locations]
-        mention = Mention.of(pieces, infons.get("type", ""), ids)
+        mention = Mention.of(pieces, infons.get("type", ""), ids, infons.get("status"))
         if infons.get("compositerole") == "IndividualMention":
             document.note(mention, "left out, since it is part of a composite mention that has its concept")
         elif problem := document.offset_problem(mention, None if mention.fragments else annotation.text):

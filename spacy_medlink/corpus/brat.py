@@ -9,14 +9,15 @@ from pathlib import Path
 from ..archives import File, plain_name
 from ..errors import Skip, bad_file, refuse, skipping
 from ..files import read_lines, read_text
-from .document import DEFAULT_LABEL, Document, Mention
-from .links import MODIFIERS, Entity, Results, flags
+from .document import DEFAULT_LABEL, STATUSES, Document, Mention
+from .links import MARKS, MODIFIERS, Entity, Results, cue_of, flags, marks
 from .plain_text import is_named_as_text, stem
 from .standoff import Annotation, attach
 
 _ENTITY = re.compile(r"(T\S+)\s+(\S+) (\d+ \d+(?:; ?\d+ \d+)*)(?:\s+(.*))?")
 _IN_A_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 _NORMALISATION = re.compile(r"N\S+\s+\S+ (\S+) (\S+)")
+_STATUS = re.compile(r"[AM]\S+\s+(?i:status) (\S+) (\S+)")
 
 
 def recognise(file: File, head: list[str]) -> bool:
@@ -49,7 +50,8 @@ def write_links(results: Results, folder: Path) -> None:
         lines = "".join(f"{line}\n" for line in _lines(document, entities))
         (folder / f"{name}.ann").write_text(lines, encoding="utf-8", newline="")
         labels.update(map(_label, entities))
-    attributes = [f"{flag.title()}\tArg:<ENTITY>" for flag in ("negated", "family", *MODIFIERS)]
+    attributes = [f"{flag.title()}\tArg:<ENTITY>" for flag in ("negated", "family", *MODIFIERS, *MARKS)]
+    attributes.append(f"Status\tArg:<ENTITY>, Value:{'|'.join(STATUSES)}")
     config = ["[entities]", *sorted(labels), "[relations]", "[events]", "[attributes]", *attributes, ""]
     (folder / "annotation.conf").write_text("\n".join(config), encoding="utf-8")
 
@@ -70,14 +72,23 @@ def _lines(document: Document, entities: list[Entity]) -> Iterator[str]:
             database = "" if ":" in concept["id"] else f"{concept['system'] or DEFAULT_LABEL}:"
             reference = re.sub(r"\s", "_", database + concept["id"])
             yield f"N{next(references)}\tReference T{n} {reference}\t{concept['name']}"
-        yield from (f"A{next(attributes)}\t{flag.title()} T{n}" for flag in flags(entity))
+        for flag in (*flags(entity), *marks(entity)):
+            yield f"A{next(attributes)}\t{flag.title()} T{n}"
+        yield f"A{next(attributes)}\tStatus T{n} {entity['status']}"
         notes = [f"{key}={value}" for key in ("score", "section") if (value := entity.get(key)) is not None]
+        cue = cue_of(document, entity)
+        if cue:
+            notes.append("cue=" + " ".join(cue["text"].replace("\0", " ").split()))
         yield from [f"#{n}\tAnnotatorNotes T{n}\t{'; '.join(notes)}"] * bool(notes)
 
 
 def _annotations(file: File) -> list[Annotation]:
     entities, concepts = {}, defaultdict(list)
+    statuses = {}
     for number, line in read_lines(file):
+        status = _STATUS.match(line.strip())
+        if status:
+            statuses[status[1]] = status[2]
         if entity := _ENTITY.fullmatch(line := line.strip()):
             entities[entity[1]] = (number, entity)
         elif normalisation := _NORMALISATION.match(line):
@@ -89,6 +100,7 @@ def _annotations(file: File) -> list[Annotation]:
     annotations = []
     for key, (number, entity) in entities.items():
         offsets = [int(offset) for offset in re.findall(r"\d+", entity[3])]
-        mention = Mention.of(zip(offsets[::2], offsets[1::2], strict=True), entity[2], concepts[key])
+        pieces = zip(offsets[::2], offsets[1::2], strict=True)
+        mention = Mention.of(pieces, entity[2], concepts[key], statuses.get(key))
         annotations.append(Annotation(mention, entity[4] or "", file, number))
     return annotations

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin, Span
@@ -35,14 +36,22 @@ def read(file: File, skip: Skip = refuse) -> Iterator[Document]:
     try:
         for number, doc in enumerate(DocBin(store_user_data=True).from_bytes(data).get_docs(Vocab()), 1):
             spans = [*doc.ents, *doc.spans.get(GROUP, ())]
-            mentions = (
-                Mention.of([(s.start_char, s.end_char)], s.label_, s.kb_id_.split("|")) for s in spans if s
-            )
+            mentions = (_mention(span) for span in spans if span)
             key = doc.user_data.get("id")
             name = str(number if key is None else key)
             yield Document(name, doc.text, list(dict.fromkeys(mentions)), is_numbered=key is None)
     except (ValueError, LookupError, TypeError):
         raise bad_file(file, "not a DocBin, or a damaged one") from None
+
+
+def _status_key(span: Span) -> Any:
+    """Where spaCy keeps `span._.concept_status`."""
+    return ("._.", "concept_status", span.start_char, span.end_char)
+
+
+def _mention(span: Span) -> Mention:
+    status = span.doc.user_data.get(_status_key(span))
+    return Mention.of([(span.start_char, span.end_char)], span.label_, span.kb_id_.split("|"), status)
 
 
 def cut_at_mentions(
@@ -68,8 +77,8 @@ def cut_at_mentions(
 
 
 def write(documents: Iterable[Document], path: Path, nlp: Language) -> None:
-    """Write the mentions as `doc.ents`, and note in each document those that had to be changed."""
-    docs = DocBin(attrs=["ENT_IOB", "ENT_TYPE", "ENT_KB_ID"])
+    """Write the mentions as `doc.ents` with their statuses. Each document notes those that were changed."""
+    docs = DocBin(attrs=["ENT_IOB", "ENT_TYPE", "ENT_KB_ID"], store_user_data=True)
     for document in documents:
         doc = nlp.make_doc(document.text)
         mentions = sorted(document.mentions, key=lambda mention: bool(mention.fragments))
@@ -89,7 +98,10 @@ def write(documents: Iterable[Document], path: Path, nlp: Language) -> None:
         for mention, span in zip(mentions, spans, strict=True):
             if span is None or id(span) not in chosen:
                 document.note(mention, "left out for the tagger, since it overlaps another")
-            elif ((span.start_char, span.end_char),) != mention.pieces:
+                continue
+            if mention.status:
+                doc.user_data[_status_key(span)] = mention.status
+            if ((span.start_char, span.end_char),) != mention.pieces:
                 document.note(mention, "widened for the tagger, to whole tokens with no gap")
         docs.add(doc)
     with staged(path) as draft:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 DEFAULT_LABEL = "Concept"
 #: The most characters that the commands take in a document.
 MAX_LENGTH = 2_000_000
+#: Whether the patient has what a mention names.
+STATUSES = ("present", "past", "absent", "possible", "hypothetical", "other")
 _NO_CONCEPT = ("", "-1", "-", "nil", "cui-less")
 
 
@@ -25,11 +27,26 @@ class Mention:
     status: str | None = field(default=None, kw_only=True)
 
     @classmethod
-    def of(cls, pieces: Iterable[tuple[int, int]], label: str, concept_ids: Iterable[str]) -> "Mention":
+    def of(
+        cls,
+        pieces: Iterable[tuple[int, int]],
+        label: str,
+        concept_ids: Iterable[str],
+        status: object = None,
+    ) -> "Mention":
+        """A mention from what a file gives. A `status` that is none of the six means something else there."""
         fragments = tuple(sorted(pieces))
         start, end = fragments[0][0], max(end for _, end in fragments)
         ids = tuple(dict.fromkeys(i for i in map(str.strip, concept_ids) if i.lower() not in _NO_CONCEPT))
-        return cls(start, end, label or DEFAULT_LABEL, ids, fragments if len(fragments) > 1 else ())
+        word = str(status).strip().lower()
+        return cls(
+            start,
+            end,
+            label or DEFAULT_LABEL,
+            ids,
+            fragments if len(fragments) > 1 else (),
+            status=word if word in STATUSES else None,
+        )
 
     @property
     def pieces(self) -> tuple[tuple[int, int], ...]:

@@ -1,4 +1,4 @@
-"""JSON Lines: `{"id", "text", "entities": [{"start", "end", "label", "concept_id(s)"}]}` a line."""
+"""JSON Lines: `{"id", "text", "entities": [{"start", "end", "label", "concept_id(s)", "status"}]}` a line."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from ..archives import File
 from ..errors import Skip, bad_document, bad_file, refuse
 from ..files import NOT_UTF8, is_undecoded, open_text
 from ..staging import staged
-from .document import DEFAULT_LABEL, MAX_LENGTH, USUAL_FIELDS, Document, Fields, Mention
+from .document import DEFAULT_LABEL, MAX_LENGTH, STATUSES, USUAL_FIELDS, Document, Fields, Mention
 from .links import Results, as_record
 
 #: Room for the longest document with every character escaped.
@@ -107,6 +107,8 @@ def _document(record: Any, default_id: str, fields: Fields, annotated: bool) -> 
         mention = _mention(entity)
         if problem := document.offset_problem(mention, str(entity.get("text") or "")):
             raise ValueError(problem)
+        if entity.get("status") and mention.status is None:
+            document.note(mention, f"left without its status, which is none of {', '.join(STATUSES)}")
         document.mentions.append(mention)
     return document
 
@@ -125,7 +127,8 @@ def _mention(entity: Any) -> Mention:
         and all(isinstance(p, list) and [*map(_is_whole, p)] == [True] * 2 for p in pieces)
     ):
         raise ValueError('"fragments" must be a list of [start, end] pairs')
-    return Mention.of([(int(start), int(end)) for start, end in pieces], label, concept_ids)
+    offsets = [(int(start), int(end)) for start, end in pieces]
+    return Mention.of(offsets, label, concept_ids, entity.get("status"))
 
 
 def _is_whole(value: Any) -> bool:

@@ -10,9 +10,10 @@ from ..errors import Skip, bad_file, refuse, skipping
 from ..files import read_lines
 from ..tables import checked_id
 from .document import Document, Mention
-from .links import Results, concept_ids, flags
+from .links import Entity, Results, concept_ids, flags, marks
 
 _PASSAGE = re.compile(r"\s*([^|\t]+)\|([ta])\|(.*)", re.DOTALL)
+_STATUS = re.compile(r"(?:^|;)\s*status=([^;]*)")
 
 
 def recognise(file: File, head: list[str]) -> bool:
@@ -64,11 +65,15 @@ def write_links(results: Results, stream: IO[str]) -> None:
         cut = gap.start() if gap else len(text)
         stream.write(f"{key}|t|{text[:cut]}\n{key}|a|{text[cut + 1 :]}\n")
         for entity in entities:
-            start, end, section = entity["start"], entity["end"], entity["section"]
-            about = ";".join([*flags(entity), *([f"section={section}"] if section else ())])
+            start, end = entity["start"], entity["end"]
             cells = [key, start, end, text[start:end], entity["label"], "|".join(concept_ids(entity)) or "-1"]
-            stream.write("\t".join(_one_line(str(cell)) for cell in [*cells, *filter(None, [about])]) + "\n")
+            stream.write("\t".join(_one_line(str(cell)) for cell in [*cells, _about(entity)]) + "\n")
         stream.write("\n")
+
+
+def _about(entity: Entity) -> str:
+    section = [f"section={entity['section']}"] if entity["section"] else []
+    return ";".join([*flags(entity), *section, f"status={entity['status']}", *marks(entity)])
 
 
 def _one_line(text: str) -> str:
@@ -80,7 +85,8 @@ def _mention(fields: list[str], document: Document, trimmed: str, path: File, nu
     if len(fields) < 5 or not (fields[1].isdecimal() and fields[2].isdecimal()):
         raise bad_file(path, "a mention needs the columns id, start, end, text, type, concept ids", number)
     ids = re.split(r"[|+]", checked_id(fields[5], path, number)) if len(fields) > 5 else []
-    mention = Mention.of([(int(fields[1]), int(fields[2]))], fields[4], ids)
+    status = _STATUS.search(";".join(fields[6:]))
+    mention = Mention.of([(int(fields[1]), int(fields[2]))], fields[4], ids, status[1] if status else None)
     if problem := document.offset_problem(mention, fields[3]):
         fits = not Document("", trimmed).offset_problem(mention, fields[3])
         if not fits or any(document.text_of(m) != trimmed[m.start : m.end] for m in document.mentions):

@@ -27,6 +27,7 @@ _ANNOTATIONS = {
     "concept_id": "conceptids? cui sctid (snomed|snomedct|hpo)(id|code) code",
     "label": "label entitytype type",
     "quoted": "span mention(text)? spantext text",
+    "status": "status",
     "note_text": "notetext",
 }
 
@@ -86,14 +87,14 @@ def read(files: list[File], beside: list[File], skip: Skip = refuse) -> Iterator
     annotations, texts = defaultdict(list), {}
     for table in filter(None, map(_annotations, files)):
         for line, (*cells, text) in table.rows():
-            note_id, start, end, ids, label, quoted = (cell.strip() for cell in cells)
+            note_id, start, end, ids, label, quoted, status = (cell.strip() for cell in cells)
             if not (note_id and all(re.fullmatch(r"\d{1,9}([.,]0+)?", offset) for offset in (start, end))):
                 raise bad_file(
                     table.file, "a row needs a note's id, and whole numbers as start and end", line
                 )
             place = (int(re.split("[.,]", start)[0]), int(re.split("[.,]", end)[0]))
             concept_ids = [checked_id(i.strip(), table.file, line) for i in re.split("[|;]", ids)]
-            annotation = Annotation(Mention.of([place], label, concept_ids), quoted, table.file, line)
+            annotation = Annotation(Mention.of([place], label, concept_ids, status), quoted, table.file, line)
             annotations[checked_id(note_id, table.file, line)].append(annotation)
             if text:
                 texts[note_id] = text

@@ -30,7 +30,8 @@ def _countings(text: str) -> list[Callable[[int], int]]:
 
 
 def _moved(mention: Mention, move: Callable[[int], int]) -> Mention:
-    return Mention.of([(move(a), move(b)) for a, b in mention.pieces], mention.label, mention.concept_ids)
+    pieces = [(move(start), move(end)) for start, end in mention.pieces]
+    return Mention.of(pieces, mention.label, mention.concept_ids, mention.status)
 
 
 def _fit(document: Document, mention: Mention, quoted: str) -> int:
@@ -63,9 +64,8 @@ def attach(document: Document, annotations: Sequence[Annotation]) -> Document:
             document.note(mention, "kept, though it starts or ends inside a word or on a space")
             misfits.append((file, line))
         if known := places.get(key := (mention.pieces, mention.label)):
-            mention = replace(
-                mention, concept_ids=tuple(dict.fromkeys(known.concept_ids + mention.concept_ids))
-            )
+            concept_ids = tuple(dict.fromkeys(known.concept_ids + mention.concept_ids))
+            mention = replace(mention, concept_ids=concept_ids, status=known.status or mention.status)
             document.note(mention, "joined with another annotation of the same span")
         places[key] = mention
     if len(misfits) >= max(4, 0.75 * len(mentions)):

@@ -18,12 +18,18 @@ class Prediction(NamedTuple):
     #: The candidates' ids, best first.
     candidates: tuple[str, ...] = ()
     label: str = ""
+    status: str = "present"
+    #: The offsets of the words that decided the status.
+    cue: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, entity: Entity) -> "Prediction":
         candidates = tuple(candidate["concept_id"] for candidate in entity["candidates"])
         ids, score = tuple(concept_ids(entity)), entity["score"] or 0
-        return cls(entity["start"], entity["end"], ids, score, candidates, entity["label"])
+        cue = tuple(entity["cue"] or ())
+        return cls(
+            entity["start"], entity["end"], ids, score, candidates, entity["label"], entity["status"], cue
+        )
 
 
 @dataclass

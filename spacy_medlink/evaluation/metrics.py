@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy
@@ -84,13 +84,31 @@ def _iou_counts(overlaps: tuple[csr_matrix, csr_matrix], weights: numpy.ndarray)
     return (both / numpy.maximum(either, 1)).sum(), (either > 0).sum()
 
 
-def _percent(right: float, total: float) -> float | None:
+def percent(right: float, total: float) -> float | None:
+    """The share to two decimals, or None of nothing."""
     return round(100 * float(right) / float(total), 2) if total else None
+
+
+def resamplings(size: int) -> Iterator[numpy.ndarray]:
+    """For each bootstrap sample of `size` documents, how often it has each. They are always the same."""
+    rng = numpy.random.default_rng(0)
+    for _ in range(RESAMPLES):
+        yield numpy.bincount(rng.integers(size, size=size), minlength=size)
+
+
+def intervals_of(names: Sequence[str], draws: Sequence[Sequence[float | None]]) -> dict[str, list[float]]:
+    """The 95% interval of each named score that the samples have. `draws` has a row for each sample."""
+    intervals = {}
+    for name, values in zip(names, zip(*draws, strict=True), strict=True):
+        defined = [value for value in values if value is not None]
+        if defined:
+            intervals[name] = numpy.percentile(defined, [2.5, 97.5]).round(2).tolist()
+    return intervals
 
 
 def macro_iou(corpus: Sequence[Judged]) -> float | None:
     """Character IoU for each concept, averaged over the gold and the predicted concepts."""
-    return _percent(*_iou_counts(_overlaps(corpus), numpy.ones(len(corpus))))
+    return percent(*_iou_counts(_overlaps(corpus), numpy.ones(len(corpus))))
 
 
 def measure(corpus: Sequence[Judged], gold_spans: bool, seen: set[str]) -> dict[str, Any]:
@@ -109,14 +127,10 @@ def measure(corpus: Sequence[Judged], gold_spans: bool, seen: set[str]) -> dict[
 
     def scores(weights: numpy.ndarray) -> list[float | None]:
         totals = [*numpy.einsum("d,dsp->sp", weights, table), _iou_counts(overlaps, weights)]
-        return [None if n in void else _percent(*pair) for n, pair in zip(names, totals, strict=True)]
+        return [None if n in void else percent(*pair) for n, pair in zip(names, totals, strict=True)]
 
-    rng, size = numpy.random.default_rng(0), len(corpus)
-    draws = [scores(numpy.bincount(rng.integers(size, size=size), minlength=size)) for _ in range(RESAMPLES)]
-    intervals = {}
-    for name, values in zip(names, zip(*draws, strict=True), strict=True):
-        if defined := [value for value in values if value is not None]:
-            intervals[name] = numpy.percentile(defined, [2.5, 97.5]).round(2).tolist()
+    size = len(corpus)
+    intervals = intervals_of(names, [scores(weights) for weights in resamplings(size)])
     return dict(zip(names, scores(numpy.ones(size)), strict=True)) | {"intervals": intervals}
 
 
@@ -126,6 +140,6 @@ def sweep(corpus: Sequence[Judged], thresholds: Sequence[float]) -> list[dict[st
     for threshold in thresholds:
         cut = [judged.at(threshold) for judged in corpus]
         linked = Counter(bool(p.concept_ids) for judged in cut for p in judged.predictions)
-        share = _percent(linked[True], linked.total())
+        share = percent(linked[True], linked.total())
         rows.append({"threshold": threshold, "macro_iou": macro_iou(cut), "linked": share})
     return rows

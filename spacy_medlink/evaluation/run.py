@@ -13,6 +13,7 @@ from .boundaries import span_scores
 from .judging import Judged, Prediction
 from .metrics import RECALL_DEPTHS, measure, plain_form, sweep
 from .mistakes import Mistake, mistakes, summarise
+from .statuses import Pair, pairs, status_scores
 
 MODES = {"gold_spans": "Gold spans", "end_to_end": "End to end"}
 THRESHOLDS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99)
@@ -22,6 +23,8 @@ class Evaluation(NamedTuple):
     #: What `medlink evaluate` writes as JSON.
     scores: dict[str, Any]
     mistakes: dict[str, list[Mistake]]
+    #: For each mode, the mentions that got a wrong status.
+    wrong_statuses: dict[str, list[Pair]]
 
 
 def evaluate(
@@ -44,15 +47,21 @@ def evaluate(
         "threshold": threshold,
     }
     found = {}
+    wrong_statuses = {}
     for mode in modes:
         unthresholded = _predict(nlp, documents, mode == "gold_spans", labels)
         corpus = [judged.at(threshold) for judged in unthresholded]
         found[mode] = [mistake for judged in corpus for mistake in mistakes(judged)]
         scores[mode] = measure(corpus, mode == "gold_spans", seen) | summarise(found[mode])
         scores[mode]["sweep"] = sweep(unthresholded, sorted({*THRESHOLDS, threshold}))
+        paired = [pairs(judged) for judged in corpus]
+        wrong_statuses[mode] = [pair for own in paired for pair in own if not pair.is_right]
+        statuses = status_scores(paired)
+        statuses["intervals"] = scores[mode]["intervals"] | statuses["intervals"]
+        scores[mode] |= statuses
         if mode == "end_to_end":
             scores[mode]["spans"] = span_scores(corpus)
-    return Evaluation(scores, found)
+    return Evaluation(scores, found, wrong_statuses)
 
 
 def _predict(
@@ -71,7 +80,9 @@ def _predict(
         predictions = [
             Prediction.of(entity)
             for entity in entities
-            if entity["linker"] in (name, None) and (not labels or entity["label"] in labels)
+            if entity["linker"] in (name, None)
+            and not entity["nested"]
+            and (not labels or entity["label"] in labels)
         ]
         corpus.append(Judged(document, predictions, pipe.terminology))
     return corpus

@@ -10,6 +10,10 @@ from ..corpus.docbin import GROUP, cut_at_mentions
 from ..corpus.links import Results, as_record
 from ..pipes.extensions import NIL, PREFIX, key, set_values
 from ..pipes.negation import NEGEX
+from ..pipes.status import CUE, MODIFIERS, STATUS
+
+#: The span attribute for each field of a record that belongs to the mention, and not to its link.
+_ATTRIBUTES = {"negated": NEGEX, "status": STATUS, "cue": CUE, "modifiers": MODIFIERS}
 
 
 def write(results: Results, stream: IO[bytes]) -> None:
@@ -22,8 +26,11 @@ def write(results: Results, stream: IO[bytes]) -> None:
         for span, record in zip(spans, records, strict=True):
             span.kb_id_ = record["concept_id"] or (NIL if record["linker"] else "")
             values = {field: record[f"{PREFIX}_{field}"] for field in ("id", "ids", "name")}
-            set_values(PREFIX, span, values | {"score": record["score"], "xrefs": record["xrefs"]})
-            doc.user_data[key(NEGEX, span)] = record["negated"]
+            values |= {field: record[field] for field in ("score", "xrefs", "broader")}
+            set_values(PREFIX, span, values)
+            for field, name in _ATTRIBUTES.items():
+                # A nested concept comes after its mention, and may have the same offsets.
+                doc.user_data.setdefault(key(name, span), record[field])
         doc.user_data.update(id=document.id, entities=records)
         doc.spans[GROUP] = spans
         doc.set_ents(filter_spans(spans))

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from ..corpus import Document
-from ..corpus.links import Code, Entity, Results, flags, is_affirmed
+from ..corpus.links import Code, Entity, Results, cue_of, is_affirmed, marks
 from ..terminology.systems import MEDDRA, OMOP, SNOMED, UMLS, system_name
 
 _HL7 = "http://terminology.hl7.org/CodeSystem"
@@ -57,24 +57,28 @@ def _codings(concept: Code, default_system: str | None) -> Iterator[dict[str, st
             yield coding
 
 
-def _components(entity: Entity) -> Iterator[dict[str, Any]]:
-    truths = {"negated": entity["negated"], "family": entity["family"]} | dict.fromkeys(
-        entity["modifiers"], True
-    )
-    yield from (
-        {"code": {"text": k}, "valueBoolean": value} for k, value in truths.items() if value is not None
-    )
+def _components(document: Document, entity: Entity) -> Iterator[dict[str, Any]]:
+    truths = {"negated": entity["negated"], "family": entity["family"]}
+    truths |= dict.fromkeys(entity["modifiers"], True)
+    for name, holds in truths.items():
+        yield {"code": {"text": name}, "valueBoolean": holds}
     if entity["section"]:
         yield {"code": {"text": "section"}, "valueString": _string(entity["section"])}
     if entity["score"] is not None:
         yield {"code": {"text": "score"}, "valueQuantity": {"value": entity["score"]}}
+    yield {"code": {"text": "status"}, "valueString": entity["status"]}
+    cue = cue_of(document, entity)
+    if cue:
+        yield {"code": {"text": "cue"}, "valueString": _string(cue["text"])}
+    for name in marks(entity):
+        yield {"code": {"text": name}, "valueBoolean": True}
 
 
 def _value(entity: Entity) -> dict[str, Any]:
     """Of a relative's condition or a doubtful one, the note says neither that the patient has it nor not."""
     if is_affirmed(entity):
         return {"valueBoolean": True}
-    if set(flags(entity)) <= {"negated", "historical"}:
+    if entity["status"] == "absent" and set(entity["modifiers"]) <= {"historical"}:
         negative = {"system": f"{_HL7}/v3-ObservationInterpretation", "code": "NEG", "display": "Negative"}
         return {"valueBoolean": False, "interpretation": [{"coding": [negative]}]}
     focus = {"focus": [{"display": "family member"}]} if entity["family"] else {}
@@ -103,7 +107,7 @@ def _observation(document: Document, entity: Entity, codings: list[dict[str, str
         **(subject if document.patient else {}),
         **_value(entity),
         "derivedFrom": [note],
-        "component": list(_components(entity)),
+        "component": list(_components(document, entity)),
     }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 from typing import IO, Any, NamedTuple
 
-from ..corpus.links import Entity, Results, concept_ids, flags
+from ..corpus.links import Entity, Results, concept_ids, flags, remarks
 
 _RUNNERS_UP = 3
 
@@ -20,6 +20,8 @@ def _shown(entity: Entity, text: str) -> dict[str, Any]:
     more = {
         "text": text[entity["start"] : entity["end"]],
         "flags": flags(entity),
+        "remarks": remarks(entity),
+        "cue_text": text[slice(*entity["cue"])] if entity["cue"] else "",
         "others": others[:_RUNNERS_UP],
     }
     return {**entity, **more}

@@ -10,7 +10,7 @@ from typing import IO
 
 from ..about import __version__
 from ..corpus import Document
-from ..corpus.links import Code, Entity, Results, is_affirmed
+from ..corpus.links import Code, Entity, Results, cue_of, is_affirmed, marks
 from ..errors import bad_document
 from ..terminology.systems import OMOP, OMOP_STANDARD
 from .tables import as_cell
@@ -48,19 +48,24 @@ def _text(text: str) -> str:
     return as_cell(" ".join(text.replace("\0", " ").split()))[:_MAX_TEXT]
 
 
-def _modifiers(entity: Entity, code: str) -> str:
-    subject = {None: None, True: "family", False: "patient"}[entity["family"]]
-    values = {"negated": "yes" if entity["negated"] else "no", "subject": subject}
-    values |= dict.fromkeys(entity["modifiers"], "yes")
-    pairs = [
-        *values.items(),
-        ("section", entity["section"]),
-        ("code", code or None),
-        ("score", entity["score"]),
-    ]
-    return ",".join(f"{key}={value}" for key, value in [*pairs, ("end", entity["end"])] if value is not None)[
-        :_MAX_MODIFIERS
-    ]
+def _modifiers(document: Document, entity: Entity, code: str) -> str:
+    """Pairs as in `negated=no,subject=patient`. A cue loses the characters that separate them."""
+    cue = cue_of(document, entity)
+    cue_words = re.findall(r"[^\s\0,;=]+", cue["text"]) if cue else []
+    values = {
+        "negated": "yes" if entity["negated"] else "no",
+        "subject": "family" if entity["family"] else "patient",
+        **dict.fromkeys(entity["modifiers"], "yes"),
+        "section": entity["section"],
+        "code": code or None,
+        "score": entity["score"],
+        "end": entity["end"],
+        "status": entity["status"],
+        **dict.fromkeys(marks(entity), "yes"),
+        "cue": " ".join(cue_words) or None,
+    }
+    pairs = [f"{key}={value}" for key, value in values.items() if value is not None]
+    return ",".join(pairs)[:_MAX_MODIFIERS]
 
 
 def write(results: Results, stream: IO[str], first_id: int) -> None:
@@ -80,7 +85,8 @@ def write(results: Results, stream: IO[str], first_id: int) -> None:
             ]
             for code, standard, source in list(_concepts(entity)) or [("", 0, 0)]:
                 keys = [next(row_ids), note]
-                writer.writerow([*keys, 0, *found, standard, source, *made, *state, _modifiers(entity, code)])
+                modifiers = _modifiers(document, entity, code)
+                writer.writerow([*keys, 0, *found, standard, source, *made, *state, modifiers])
                 linked, mapped, largest = (
                     linked + bool(code),
                     mapped + bool(source),

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from spacy.util import minibatch
 
-from ..corpus.links import Results, as_record
+from ..corpus.links import Results, as_row
 from ..optional import require
 
 #: Each column's type, by Spark's names.
@@ -26,6 +26,10 @@ COLUMNS = {
     "section": "string",
     "xrefs": "array<string>",
     "linker": "string",
+    "status": "string",
+    "cue": "string",
+    "broader": "boolean",
+    "nested": "boolean",
 }
 _ROW_GROUP = 20_000
 
@@ -38,7 +42,7 @@ def as_cell(text: str) -> str:
 
 def _rows(results: Results) -> Iterator[dict[str, Any]]:
     for document, entities in results:
-        yield from ({"id": document.id} | as_record(document, entity) for entity in entities)
+        yield from ({"id": document.id} | as_row(document, entity) for entity in entities)
 
 
 def _cell(value: Any) -> str:

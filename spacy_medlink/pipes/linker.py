@@ -122,6 +122,9 @@ def make_linker(
 class ConceptLinker(StoredPipe):
     """Indexes its terminology on first use, unless it was loaded with an index."""
 
+    #: Whether it also links the concepts that lie inside a longer mention.
+    nested: bool = False
+
     def __init__(
         self,
         nlp: Language,

@@ -14,6 +14,8 @@ from spacy.util import filter_spans
 
 #: The group in which the detectors leave all their spans for `medlink_merge`.
 SPANS_KEY = "medlink"
+#: The group in which a linker leaves the concepts that lie inside a longer mention.
+NESTED_KEY = "medlink_nested"
 #: In `doc.user_data`: the offsets of the entities that this package's components have set.
 _OWN = "medlink_entities"
 #: In `doc.user_data`: the offsets of the ruler's matches that a pattern asks for, and no mere name.

@@ -22,7 +22,9 @@ from ..pipelines import linker_of, pipes_of
 from ..pipes.extensions import FIXED_SPANS, fragments_key
 from ..pipes.linker import ConceptLinker
 from ..pipes.llm import LinkReviewer
+from ..pipes.negation import Negation
 from ..pipes.sections import Sectioner
+from ..pipes.status import StatusClassifier
 from .entities import EntityReader
 
 Attempt = list[Entity] | MedlinkError
@@ -135,14 +137,19 @@ class BatchLinker:
 
     @contextmanager
     def _on_given_spans(self) -> Iterator[None]:
-        """Only what links is left on. Of linkers that would now overwrite each other, the first."""
-        linkers = pipes_of(self.nlp, ConceptLinker)
-        own_keys = {pipe: pipe.spans_key for pipe in linkers.values()}
-        kept: list[object] = [*pipes_of(self.nlp, Sectioner).values()]
+        """Only what links or judges is left on. Of those that would now overwrite each other, the first."""
+        linkers = list(pipes_of(self.nlp, ConceptLinker).values())
+        negations = list(pipes_of(self.nlp, Negation).values())
+        classifiers = list(pipes_of(self.nlp, StatusClassifier).values())
+        movable: list[ConceptLinker | Negation | StatusClassifier] = [*linkers, *negations, *classifiers]
+        own_keys = {pipe: pipe.spans_key for pipe in movable}
+        kept: list[object] = [*pipes_of(self.nlp, Sectioner).values(), *negations[:1], *classifiers[:1]]
         try:
             for pipe in own_keys:
                 pipe.spans_key = _GOLD_KEY
-                kept += [pipe] * (not any(pipe.overwrites(other) for other in own_keys if other in kept))
+            for linker in linkers:
+                if not any(linker.overwrites(other) for other in linkers if other in kept):
+                    kept.append(linker)
             kept += [pipe for pipe in pipes_of(self.nlp, LinkReviewer).values() if pipe.linker in kept]
             with self.nlp.select_pipes(enable=[name for name, pipe in self.nlp.pipeline if pipe in kept]):
                 yield

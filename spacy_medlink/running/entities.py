@@ -1,95 +1,113 @@
-"""From a processed `Doc` to plain data: the links, and what other components say of each mention."""
+"""From a processed `Doc` to plain data: the links, and whether the patient has what each mention names."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import Any
+from itertools import accumulate
+from typing import NamedTuple
 
-import spacy
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ..corpus.links import MODIFIERS, Code, Entity
+from ..corpus.links import Code, Entity, concept_ids
 from ..pipelines import pipes_of
-from ..pipes.extensions import get_value, key
+from ..pipes.extensions import get_value
 from ..pipes.linker import ConceptLinker
-from ..pipes.negation import NEGEX, Negation
 from ..pipes.sections import sections_of
-from ..text.sections import FAMILY, UNKNOWN, Section, section_at
-
-_CONTEXT = "medspacy_context"
-
-
-@cache
-def _default_negation() -> Negation:
-    return Negation(spacy.blank("en"))
+from ..pipes.spans import NESTED_KEY
+from ..status import Verdict
+from ..status.verdict import PRESENT
+from ..text.sections import UNKNOWN, Section, section_at
+from .statuses import BODY, StatusReader
 
 
-def _judged(nlp: Language) -> Iterator[tuple[str | None, str]]:
-    """The span groups (None for `doc.ents`) that a component looks for negation in, and its attribute."""
-    names = nlp.pipe_names
-    last_finder = max(
-        (n for n, name in enumerate(names) if "doc.ents" in nlp.get_pipe_meta(name).assigns), default=-1
-    )
-    for name in names[last_finder + 1 :]:
-        pipe: Any = nlp.get_pipe(name)
-        factory = nlp.get_pipe_meta(name).factory
-        if isinstance(pipe, Negation):
-            yield pipe.spans_key, NEGEX
-        elif factory == "negex":
-            yield from ((group, pipe.extension_name) for group in getattr(pipe, "span_keys", None) or [None])
-        elif factory == _CONTEXT:
-            yield None if pipe.input_span_type == "ents" else pipe.span_group_name, "is_negated"
+class _Judged(NamedTuple):
+    span: Span
+    verdict: Verdict
 
 
 class EntityReader:
+    """Reads the entities of the Docs that a pipeline has processed."""
+
     def __init__(self, nlp: Language) -> None:
-        self._linkers, self._judged = pipes_of(nlp, ConceptLinker), set(_judged(nlp))
-        self._negation_names = {NEGEX, "is_negated", *(name for _, name in self._judged)}
+        self._linkers = pipes_of(nlp, ConceptLinker)
+        self._statuses = StatusReader(nlp)
 
     def __call__(self, doc: Doc, text: str) -> list[Entity]:
-        """A span comes once for each linker that took it, and once if none did."""
-        sections, entities = sections_of(doc, text), []
+        """A span comes once for each linker that took it, and once if none did. `text` is the Doc's."""
+        sections = sections_of(doc, text)
+        mentions = []
+        entities = []
         for group in dict.fromkeys(pipe.spans_key for pipe in self._linkers.values()):
             linkers = {name: pipe for name, pipe in self._linkers.items() if pipe.spans_key == group}
             spans = next(iter(linkers.values())).spans(doc)
-            for span, negated in zip(spans, self._negated(doc, spans, group), strict=True):
+            for span, verdict in zip(spans, self._statuses(doc, spans, group), strict=True):
+                mentions.append(_Judged(span, verdict))
                 # Of linkers that write to the same attributes, the last one's answer is there.
                 takers = {pipe.prefix: name for name, pipe in linkers.items() if pipe.is_wanted(span)}
-                entities += [
-                    self._entity(span, name, negated, group, sections) for name in takers.values() or [""]
-                ]
-        return entities
+                for name in takers.values() or [""]:
+                    entities.append(self._entity(span, name, verdict, sections))
+        if not any(pipe.nested for pipe in self._linkers.values()):
+            return entities
+        known = set(map(_identity, entities))
+        for entity in self._nested(doc, mentions, sections):
+            if _identity(entity) not in known:
+                known.add(_identity(entity))
+                entities.append(entity)
+        return sorted(entities, key=lambda entity: (entity["start"], -entity["end"]))
 
-    def _negated(self, doc: Doc, spans: Sequence[Span], group: str | None) -> list[bool]:
-        """If no component has looked, ours does: "no seizures" must never pass as a finding."""
-        said = [[doc.user_data.get(key(name, span)) for name in self._negation_names] for span in spans]
-        if any(judged == group for judged, _ in self._judged):
-            return list(map(any, said))
-        own = _default_negation().predict(doc, spans)
-        return [
-            found if set(values) == {None} else any(values) for values, found in zip(said, own, strict=True)
-        ]
+    def _nested(self, doc: Doc, mentions: Sequence[_Judged], sections: Sequence[Section]) -> Iterator[Entity]:
+        """The linked spans inside the mentions. Each has the status of the mention around it."""
+        ordered = sorted(mentions, key=lambda mention: mention.span.start)
+        starts = [mention.span.start for mention in ordered]
+        # For each mention, the one that reaches furthest of those that start no later.
+        widest = list(accumulate(ordered, _further))
+        for span in doc.spans.get(NESTED_KEY, ()):
+            n = bisect_right(starts, span.start) - 1
+            # A review may have dropped or shortened the mention.
+            if n < 0 or widest[n].span.end < span.end:
+                continue
+            verdict = Verdict.of(PRESENT) if span.label_ == BODY else widest[n].verdict
+            takers = {pipe.prefix: name for name, pipe in self._linkers.items() if _has_linked(pipe, span)}
+            for name in takers.values():
+                yield self._entity(span, name, verdict, sections, nested=True)
 
     def _entity(
-        self, span: Span, name: str, negated: bool, group: str | None, sections: Sequence[Section]
+        self, span: Span, name: str, verdict: Verdict, sections: Sequence[Section], nested: bool = False
     ) -> Entity:
-        data, pipe = span.doc.user_data, self._linkers.get(name)
-        category = section.category if (section := section_at(sections, span.start_char)) else UNKNOWN
-        family = category == FAMILY or data.get(key("is_family", span))
-        candidates = get_value(pipe.prefix, "candidates", span) if pipe else []
+        pipe = self._linkers.get(name)
+        section = section_at(sections, span.start_char)
+        concepts = [_code(pipe, i) for i in get_value(pipe.prefix, "ids", span)] if pipe else []
         return {
             "start": span.start_char,
             "end": span.end_char,
             "label": span.label_,
             "linker": name or None,
-            "concepts": [_code(pipe, i) for i in get_value(pipe.prefix, "ids", span)] if pipe else [],
+            "concepts": concepts,
             "score": get_value(pipe.prefix, "score", span) if pipe else None,
-            "candidates": candidates,
-            "negated": negated,
-            "family": bool(family) if family is not None or (group, "is_negated") in self._judged else None,
-            "modifiers": [modifier for modifier in MODIFIERS if data.get(key(f"is_{modifier}", span))],
-            "section": None if category == UNKNOWN else category,
+            "candidates": get_value(pipe.prefix, "candidates", span) if pipe else [],
+            "negated": verdict.negated,
+            "family": verdict.family,
+            "modifiers": list(verdict.modifiers),
+            "section": section.category if section and section.category != UNKNOWN else None,
+            "status": verdict.status,
+            "cue": list(verdict.cue) if verdict.cue else None,
+            "broader": bool(pipe and concepts and get_value(pipe.prefix, "broader", span)),
+            "nested": nested,
         }
+
+
+def _further(earlier: _Judged, later: _Judged) -> _Judged:
+    return earlier if earlier.span.end > later.span.end else later
+
+
+def _identity(entity: Entity) -> tuple:
+    return entity["start"], entity["end"], entity["linker"], *concept_ids(entity)
+
+
+def _has_linked(pipe: ConceptLinker, span: Span) -> bool:
+    """Whether a nested span has concepts, and they are of this linker's terminology."""
+    ids = get_value(pipe.prefix, "ids", span)
+    return pipe.nested and bool(ids) and all(map(pipe.terminology.holders, ids))
 
 
 def _code(pipe: ConceptLinker, concept_id: str) -> Code:

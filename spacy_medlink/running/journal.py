@@ -17,7 +17,7 @@ from ..errors import MedlinkError, bad_file
 from .batches import Attempt
 
 Attempts = Iterator[tuple[Document, Attempt]]
-_FORMAT = 1
+_FORMAT = 2
 #: Of the candidates, only what an output may show is kept.
 _CANDIDATES, _KEPT = 5, ("concept_id", "concept_name", "score")
 

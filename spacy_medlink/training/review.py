@@ -84,7 +84,8 @@ def _trial(
     with nlp.select_pipes(disable=list(pipes_of(nlp, LinkReviewer))):
         linked = list(annotate(nlp, documents, gold_spans))
     corpus, questions = [], {}
-    for d, (document, entities) in enumerate(linked):
+    for d, (document, found) in enumerate(linked):
+        entities = [entity for entity in found if not entity["nested"]]
         room = rooms([(e["start"], e["end"]) for e in entities], len(document.text))
         links = list(_links(pipe, document, [e for e in entities if e["linker"] == name], hidden[d]))
         for n, ((start, end, ids, *_), candidates) in enumerate(links):

@@ -6,9 +6,9 @@ from pathlib import Path
 from spacy.language import Language
 
 from ..corpus import Document, read_annotated
-from ..corpus.links import as_record, flags
+from ..corpus.links import as_record, remarks
 from ..evaluation.report import as_table
-from ..pipelines import HAS_CORPUS_TEXT, linker_of, load_pipeline, new_pipeline, save_pipeline
+from ..pipelines import HAS_CORPUS_TEXT, add_status, linker_of, load_pipeline, new_pipeline, save_pipeline
 from ..pipes.ner import MentionTagger
 from ..running import annotate
 from ..store import read_json
@@ -60,7 +60,7 @@ def assemble(folder: Path, tagger: Path, ruler: Path, linker: Path, output: Path
     for name, source in [*parts, ("medlink", links)]:
         nlp.add_pipe(name, source=source)
         nlp.get_pipe_config(name).update(fixed.get(name, {}))
-    nlp.add_pipe("medlink_negation")
+    add_status(nlp)
     nlp.meta.update(name=f"medlink_{output.name}", held_out=links.meta["held_out"])
     nlp.meta[HAS_CORPUS_TEXT] = rules.meta[HAS_CORPUS_TEXT]
     save_pipeline(nlp, output, strings)
@@ -87,7 +87,6 @@ def show(pipeline: Path, scores: Path, corpus: Path) -> None:
     for entity in entities:
         found = as_record(example, entity)
         concept = f"{found['concept_id']} {found['concept_name']}" if found["concept_id"] else "NIL"
-        print(
-            f"  {found['text']:<36} {found['score']:.2f}  {concept}", *(f"({flag})" for flag in flags(entity))
-        )
+        notes = [f"({remark})" for remark in remarks(entity)]
+        print(f"  {found['text']:<36} {found['score']:.2f}  {concept}", *notes)
     print(f"\nLoad the pipeline with spacy.load({pipeline.as_posix()!r}).")

@@ -1,0 +1,175 @@
+"""The status of each mention in a processed `Doc`, with what the pipeline's other components said of it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from ..errors import MedlinkError
+from ..pipelines import pipes_of
+from ..pipes.extensions import key
+from ..pipes.negation import NEGEX, Negation
+from ..pipes.status import CUE, MODIFIERS, STATUS, StatusClassifier
+from ..status import STATUSES, Said, Verdict, combine
+from ..status.verdict import ALLERGY, OTHER, PRESENT
+
+#: The label of body structures, which are always present.
+BODY = "body"
+_IS_NEGATED = "is_negated"
+#: medspacy's attributes, in the order of the fields of `Said`.
+_CONTEXT_NAMES = tuple(f"is_{field}" for field in Said._fields)
+
+
+class StatusReader:
+    """Reads the statuses that `medlink_status` set, and works out those that it did not."""
+
+    def __init__(self, nlp: Language) -> None:
+        self._classifiers = list(pipes_of(nlp, StatusClassifier).values())
+        self._last = nlp.pipeline[-1][1]
+        self._negators = set(_negators(nlp))
+        #: The attributes that negspacy was told to use in place of its own.
+        self._other_names = {name for _, name in self._negators} - {NEGEX, _IS_NEGATED}
+        #: Whether `span._.negex` is only NegEx's usual answer, and nothing that the user has set up.
+        self._has_plain_negex = isinstance(self._last, Negation) and not _has_terms(nlp, nlp.pipe_names[-1])
+
+    def __call__(self, doc: Doc, spans: Sequence[Span], group: str | None) -> list[Verdict]:
+        """The verdict on each of the spans, which are those of `group`, or the entities if that is None."""
+        stored = [_stored(span) for span in spans]
+        classifier = self._classifier_for(group)
+        if None not in stored and classifier is self._last:
+            verdicts = list(filter(None, stored))
+        elif any(stored):
+            verdicts = self._revised(doc, spans, stored, classifier)
+        else:
+            verdicts = classifier.judge(doc, spans)
+        pairs = zip(spans, verdicts, stored, strict=True)
+        return [
+            self._with_negators(span, verdict, group, is_stored=bool(own)) for span, verdict, own in pairs
+        ]
+
+    def _classifier_for(self, group: str | None) -> StatusClassifier:
+        """The last one that judges this group, else any of the pipeline's, else one with no settings."""
+        fitting = [pipe for pipe in self._classifiers if pipe.spans_key == group]
+        candidates = fitting or self._classifiers
+        return candidates[-1] if candidates else _default_classifier()
+
+    def _revised(
+        self, doc: Doc, spans: Sequence[Span], stored: Sequence[Verdict | None], classifier: StatusClassifier
+    ) -> list[Verdict]:
+        """Later components may have changed attributes or added spans. Judging again shows what they did."""
+        with _hidden(doc, spans, [NEGEX, *_CONTEXT_NAMES]):
+            own = classifier.judge(doc, spans)
+        verdicts = []
+        for span, found, original in zip(spans, stored, own, strict=True):
+            if found and found.status != original.status:
+                verdicts.append(_following_status(found, original))
+            elif span.label_ == BODY:
+                verdicts.append(original)
+            else:
+                verdicts.append(combine(_following_flags(found or original), _said_of(span)))
+        return verdicts
+
+    def _with_negators(self, span: Span, verdict: Verdict, group: str | None, is_stored: bool) -> Verdict:
+        """Without `medlink_status`, a user's own component for negation also decides what is not negated."""
+        data = span.doc.user_data
+        if span.label_ == BODY:
+            return verdict
+        if any(data.get(key(name, span)) for name in self._other_names):
+            return combine(verdict, Said(negated=True))
+        if is_stored or self._classifiers:
+            return verdict
+        answers = {name: data.get(key(name, span)) for name in (NEGEX, _IS_NEGATED)}
+        if any(answers.values()):
+            return verdict
+        if self._has_plain_negex:
+            del answers[NEGEX]
+        was_asked = any(judged == group for judged, _ in self._negators) or False in answers.values()
+        return _following_flags(verdict._replace(negated=False)) if was_asked else verdict
+
+
+@cache
+def _default_classifier() -> StatusClassifier:
+    return StatusClassifier(spacy.blank("en"), "medlink_status")
+
+
+def _has_terms(nlp: Language, name: str) -> bool:
+    return bool(nlp.get_pipe_config(name).get("terms"))
+
+
+def _negators(nlp: Language) -> Iterator[tuple[str | None, str]]:
+    """The span groups (None for `doc.ents`) that negspacy or medspacy judges, each with its attribute."""
+    names = nlp.pipe_names
+    finders = [n for n, name in enumerate(names) if "doc.ents" in nlp.get_pipe_meta(name).assigns]
+    for name in names[max(finders, default=-1) + 1 :]:
+        pipe: Any = nlp.get_pipe(name)
+        factory = nlp.get_pipe_meta(name).factory
+        if factory == "negex":
+            for group in getattr(pipe, "span_keys", None) or [None]:
+                yield group, pipe.extension_name
+        elif factory == "medspacy_context":
+            yield None if pipe.input_span_type == "ents" else pipe.span_group_name, _IS_NEGATED
+
+
+def _stored(span: Span) -> Verdict | None:
+    """What the span's attributes say, if it has a status."""
+    data = span.doc.user_data
+    status = data.get(key(STATUS, span))
+    if status is None:
+        return None
+    if status not in STATUSES:
+        raise MedlinkError(f"a component set span._.{STATUS} to none of {', '.join(STATUSES)}")
+    cue = data.get(key(CUE, span))
+    return Verdict(
+        status,
+        cue=(cue["start"], cue["end"]) if cue else None,
+        negated=bool(data.get(key(NEGEX, span))),
+        family=status == OTHER,
+        modifiers=tuple(data.get(key(MODIFIERS, span)) or ()),
+    )
+
+
+def _said_of(span: Span) -> Said:
+    data = span.doc.user_data
+    said = Said(*(bool(data.get(key(name, span))) for name in _CONTEXT_NAMES))
+    return said._replace(negated=said.negated or bool(data.get(key(NEGEX, span))))
+
+
+@contextmanager
+def _hidden(doc: Doc, spans: Sequence[Span], names: Iterable[str]) -> Iterator[None]:
+    """In the block, the spans do not have these attributes."""
+    keys = {key(name, span) for name in names for span in spans}
+    values = {own: doc.user_data.pop(own) for own in keys if own in doc.user_data}
+    try:
+        yield
+    finally:
+        doc.user_data.update(values)
+
+
+def _implied_status(verdict: Verdict) -> str:
+    """The status that `negated`, `family` and the modifiers amount to."""
+    said = Said(
+        negated=verdict.negated,
+        family=verdict.family,
+        historical="historical" in verdict.modifiers,
+        hypothetical="hypothetical" in verdict.modifiers,
+        uncertain="uncertain" in verdict.modifiers,
+    )
+    return combine(Verdict.of(PRESENT), said).status
+
+
+def _following_flags(verdict: Verdict) -> Verdict:
+    """The verdict with its status brought into line with its other fields."""
+    status = _implied_status(verdict)
+    return verdict if status == verdict.status else verdict._replace(status=status, cue=None)
+
+
+def _following_status(changed: Verdict, original: Verdict) -> Verdict:
+    """The verdict with its other fields brought into line with its status. The old status's cue goes."""
+    cue = None if changed.cue == original.cue else changed.cue
+    if _implied_status(changed) == changed.status:
+        return changed._replace(cue=cue)
+    return Verdict.of(changed.status, cue, allergy=ALLERGY in changed.modifiers)
