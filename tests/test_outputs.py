@@ -23,7 +23,8 @@ from spacy_medlink.export import Output
 from spacy_medlink.status import STATUSES, Verdict
 
 TEXTS = [
-    "Family history: pneumonia\r\n\r\nAssessment: 😀 No seizures.\tHas edema;\x0c\0 She is now on the list for a lung\nbiopsy in May.",
+    "Family history: pneumonia\r\n\r\nAssessment: 😀 No seizures.\tHas edema;\x0c\0"
+    " She is now on the list for a lung\nbiopsy in May.",
     "",
     '=cmd|"/c calc"!A1 fits <script>alert(1)</script> \\.',
 ]
