@@ -1,20 +1,33 @@
 """`medlink_status`: says whether the patient has what each span mentions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
+from spacy.training import Example
 
-from ..status import Said, Verdict, combine
-from ..text.sections import FAMILY, section_at
-from .extensions import PREFIX, key
-from .negation import NEGEX, Negation
+from ..corpus.document import Document, Mention
+from ..errors import MedlinkError
+from ..status import STATUSES, Said, Verdict, combine
+from ..status.judge import Claim, Judge
+from ..status.learning import adapted
+from ..status.model import Model, shipped_model
+from ..status.verdict import PRESENT
+from ..store import sealed, verify
+from .extensions import PREFIX, get_value, key
+from .layout import layout_of
+from .negation import NEGEX
 from .sections import sections_of
+from .stored import StoredPipe
 
 STATUS = f"{PREFIX}_status"
 CUE = f"{PREFIX}_cue"
 MODIFIERS = f"{PREFIX}_modifiers"
+#: Beside `negex`: whether this component set it, so that it is no other component's answer.
+_OWN_NEGATION = "medlink_own_negation"
+_WEIGHTS = "weights.npz"
 
 
 @Language.factory(
@@ -30,8 +43,8 @@ def make_status(
     return StatusClassifier(nlp, name, spans_key=spans_key, cues=cues)
 
 
-class StatusClassifier:
-    """Gives each span one of the six statuses."""
+class StatusClassifier(StoredPipe):
+    """Gives each span one of the six statuses. It needs no training, but can learn from a user's labels."""
 
     def __init__(
         self,
@@ -41,44 +54,140 @@ class StatusClassifier:
         spans_key: str | None = None,
         cues: dict[str, list[str]] | None = None,
     ) -> None:
+        """`spans_key` names a span group to judge in place of `doc.ents`. `cues` are phrases by category."""
         self.name = name
         self.spans_key = spans_key
-        self._negation = Negation(nlp)
-        _register()
+        self._nlp = nlp
+        self._is_trained = False
+        try:
+            self._judge = Judge(shipped_model(), cues)
+        except MedlinkError as error:
+            raise MedlinkError(f"{name}: {error}") from None
+        register_status()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        _register()
+        register_status()
 
     def __call__(self, doc: Doc) -> Doc:
         """Set the attributes of the Doc's entities, or of the spans under `spans_key`."""
-        spans = list(doc.ents if self.spans_key is None else doc.spans.get(self.spans_key, ()))
-        for span, verdict in zip(spans, self.judge(doc, spans), strict=True):
-            doc.user_data[key(STATUS, span)] = verdict.status
-            doc.user_data[key(CUE, span)] = None
-            doc.user_data[key(MODIFIERS, span)] = list(verdict.modifiers)
-            doc.user_data[key(NEGEX, span)] = verdict.negated
+        spans = self._spans(doc)
+        self.set_annotations(spans, self.judge(doc, spans))
         return doc
+
+    def _spans(self, doc: Doc) -> list[Span]:
+        return list(doc.ents if self.spans_key is None else doc.spans.get(self.spans_key, ()))
 
     def judge(self, doc: Doc, spans: Sequence[Span]) -> list[Verdict]:
         """The verdict on each span, with earlier components' answers counted in. Nothing is changed."""
-        sections = sections_of(doc, doc.text)
-        verdicts = []
-        for span, negated in zip(spans, self._negation.predict(doc, spans), strict=True):
-            section = section_at(sections, span.start_char)
-            status = "other" if section and section.category == FAMILY else "absent" if negated else "present"
-            verdict = combine(Verdict.of(status, denied=negated), _said_of(span))
-            verdicts.append(Verdict.of("present") if span.label_ == "body" else verdict)
-        return verdicts
+        if not spans:
+            return []
+        layout = layout_of(doc)
+        prefixes = self._settings("medlink", "prefix", PREFIX)
+        claims = [_claim(span, prefixes) for span in spans]
+        verdicts = self._judge(layout, sections_of(doc, layout.source), claims)
+        negation_names = self._settings("negex", "extension_name", NEGEX)
+        return [
+            verdict if claim.is_body else combine(verdict, _said_of(span, negation_names))
+            for span, claim, verdict in zip(spans, claims, verdicts, strict=True)
+        ]
+
+    def _settings(self, factory: str, attribute: str, usual: str) -> list[str]:
+        """The usual value of a setting, and those that the pipeline's components of this factory have."""
+        names = [
+            name for name in self._nlp.component_names if self._nlp.get_pipe_meta(name).factory == factory
+        ]
+        return list(dict.fromkeys([usual, *(getattr(self._nlp.get_pipe(name), attribute) for name in names)]))
+
+    def set_annotations(self, spans: Sequence[Span], verdicts: Sequence[Verdict]) -> None:
+        """Write the verdicts. Spans at the same place share attributes, and there a doubt wins."""
+        pairs = sorted(zip(spans, verdicts, strict=True), key=lambda pair: pair[1].status != PRESENT)
+        for span, verdict in pairs:
+            data = span.doc.user_data
+            if verdict.negated and not data.get(key(NEGEX, span)):
+                data[key(_OWN_NEGATION, span)] = True
+            elif not verdict.negated:
+                data.pop(key(_OWN_NEGATION, span), None)
+            data[key(STATUS, span)] = verdict.status
+            data[key(CUE, span)] = _cue_of(span.doc, verdict)
+            data[key(MODIFIERS, span)] = list(verdict.modifiers)
+            data[key(NEGEX, span)] = verdict.negated
+
+    def initialize(
+        self, get_examples: Callable[[], Iterable[Example]] | None = None, *, nlp: Language | None = None
+    ) -> None:
+        """Learn from the reference spans that have a `span._.concept_status`, if there are any."""
+        examples = get_examples() if get_examples else ()
+        self.learn(self._labelled(example.reference) for example in examples)
+
+    def _labelled(self, doc: Doc) -> Document:
+        mentions = [
+            Mention(span.start_char, span.end_char, span.label_, status=doc.user_data.get(key(STATUS, span)))
+            for span in self._spans(doc) or doc.ents
+        ]
+        return Document("", doc.text, mentions)
+
+    def learn(self, documents: Iterable[Document]) -> None:
+        """Adapt the model to the mentions that have a `status`. With none of them, nothing changes."""
+        labelled = [document for document in documents if any(m.status for m in document.mentions)]
+        statuses = {mention.status for document in labelled for mention in document.mentions}
+        if not statuses <= {None, *STATUSES}:
+            raise MedlinkError(f"{self.name}: a status to learn from must be one of {', '.join(STATUSES)}")
+        if labelled:
+            self._judge.model = adapted(self._judge, labelled)
+            self._is_trained = True
+
+    def _save(self, path: Path) -> None:
+        """The shipped weights are not copied: they belong to the installed release's rules."""
+        with sealed(path) as folder:
+            if self._is_trained:
+                (folder / _WEIGHTS).write_bytes(self._judge.model.to_bytes())
+
+    def _load(self, path: Path) -> None:
+        verify(path)
+        file = path / _WEIGHTS
+        self._is_trained = file.is_file()
+        self._judge.model = Model.from_bytes(file.read_bytes()) if self._is_trained else shipped_model()
 
 
-def _said_of(span: Span) -> Said:
+def _claim(span: Span, prefixes: Sequence[str]) -> Claim:
+    """The span with the concept that the first of the linkers with these prefixes gave it."""
+    for prefix in prefixes:
+        name = get_value(prefix, "name", span)
+        if name:
+            best = (get_value(prefix, "candidates", span) or [{}])[0]
+            return Claim(span.start_char, span.end_char, span.label_, name, best.get("matched", ""))
+    return Claim(span.start_char, span.end_char, span.label_)
+
+
+def _said_of(span: Span, negation_names: Sequence[str]) -> Said:
     data = span.doc.user_data
     said = Said(*(bool(data.get(key(f"is_{field}", span))) for field in Said._fields))
-    return said._replace(negated=said.negated or bool(data.get(key(NEGEX, span))))
+    is_own = data.get(key(_OWN_NEGATION, span))
+    is_negated = any(data.get(key(name, span)) for name in negation_names if name != NEGEX or not is_own)
+    return said._replace(negated=said.negated or is_negated)
 
 
-def _register() -> None:
-    for name in (STATUS, CUE, MODIFIERS):
+def _cue_of(doc: Doc, verdict: Verdict) -> dict[str, Any] | None:
+    if verdict.cue is None:
+        return None
+    start, end = verdict.cue
+    return {"text": layout_of(doc).source[start:end], "start": start, "end": end}
+
+
+def _get_modifiers(span: Span) -> list[str]:
+    """Always a list, though serialising a Doc turns its lists into tuples."""
+    return list(span.doc.user_data.get(key(MODIFIERS, span), ()))
+
+
+def _set_modifiers(span: Span, modifiers: Iterable[str]) -> None:
+    span.doc.user_data[key(MODIFIERS, span)] = list(modifiers)
+
+
+def register_status() -> None:
+    """Make `span._.concept_status`, `concept_cue`, `concept_modifiers` and `negex` known to spaCy."""
+    for name, default in ((STATUS, None), (CUE, None), (NEGEX, False)):
         if not Span.has_extension(name):
-            Span.set_extension(name, default=None)
+            Span.set_extension(name, default=default)
+    if not Span.has_extension(MODIFIERS):
+        Span.set_extension(MODIFIERS, getter=_get_modifiers, setter=_set_modifiers)

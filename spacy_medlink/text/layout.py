@@ -20,11 +20,20 @@ _LINE_FEED = re.compile("\n")
 _HARD_BREAK = re.compile(markup.HARD_BREAK)
 #: The place after a full stop that lacks its space: "fever.has", "1.No".
 _MISSING_SPACE = re.compile(r"(?<=[A-Za-z]{2}\.)(?=[A-Za-z]{2})|(?<=[\da-z)]\.)(?=[A-Z][a-z])")
+#: The starts of the second words of names such as "E. coli".
+_SPECIES = (
+    "coli|diff|pylori|aureus|influenz|pneumo|aerugin|albicans|faec|pyogenes|epiderm|tubercul|avium|mirabilis"
+    "|meningit|gonorr|trachom|vaginalis|jejuni|falcip|vivax|jirovec|fumigat|burgdorf|agalact|viridans|acnes"
+)
 #: Not after an initial ("E. coli"), the last letter of "p.r.n." or a common short form.
 _SENTENCE_END = re.compile(
-    r"(?<!\b[A-Z])(?<!\.[a-z])(?<!\b(?:vs|Dr|Mr|Ms|Pt|pt|St))(?<!\bMrs)[.!][\"')\]]?(?= )"
-    r"|(?<=\.[a-z])\.(?= [A-Z][a-z])"
-    r"|[\n\t]"
+    r"(?=[.!\n\t])(?:"
+    r"(?<!\b[A-Za-z])(?<!\b(?:vs|VS|[Dd]r|DR|[Mm]r|Ms|St))(?<!\b(?:[Mm]rs|Fig|neg|pos))(?<!\bapprox)"
+    r"(?:(?<!\b[Pp]t)|(?=\. [A-Z]))[.!][\"')\]]?(?= )"
+    r"|(?<=\.[A-Za-z])(?<!\be\.g)(?<!\bi\.e)\.(?= [A-Z][a-z])"
+    r"|(?<=neg|pos)\.(?= (?!for\b))"
+    rf"|(?<=[\s\d/-][A-Za-z])(?<!\. [A-Z])\.(?= (?!(?i:{_SPECIES})))"
+    r"|[\n\t])"
 )
 
 
@@ -99,12 +108,13 @@ class Layout:
         return first, max(first, bisect_left(self._starts.data, end))
 
     @cached_property
-    def _sentence_starts(self) -> list[int]:
+    def sentence_starts(self) -> list[int]:
+        """The offsets in `text` at which sentences, lines and fields start, and one past its end."""
         return [0, *(end.end() for end in _SENTENCE_END.finditer(self.text)), len(self.text) + 1]
 
     def sentence(self, start: int, end: int) -> Place:
         """The sentence, line or field of `text` that holds this stretch of it."""
-        starts = self._sentence_starts
+        starts = self.sentence_starts
         first = starts[bisect_right(starts, start) - 1]
         following = starts[bisect_left(starts, max(end, start + 1))]
         return first, min(following, len(self.text))

@@ -1,43 +1,56 @@
 """The sections of a clinical note."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from .layout import read_layout
+from .layout import Layout, read_layout
+from .section_ends import content_end, is_content
 
 #: The categories are medspacy's, where it has one.
 _TITLES = {
     "chief_complaint": "chief complaint, presenting complaint, cc, reason for admission, reason for visit, "
-    "reason for referral, indication, indications",
+    "reason for referral, indication, indications, pc, chief complaints, reason for consultation, "
+    "reason for consult, reason for exam, indication for procedure, indications for procedure, "
+    "indication for surgery, indications for surgery",
     "history_of_present_illness": "history of present illness, history of presenting complaint, hpi, hpc, "
-    "history, interval history, subjective",
+    "history, interval history, subjective, hx, brief history, clinical history, present illness",
     "past_medical_history": "past medical history, medical history, past history, pmh, pmhx, "
-    "past surgical history, surgical history, psh, birth history, developmental history",
+    "past surgical history, surgical history, psh, birth history, developmental history, pshx, "
+    "past psychiatric history, past medical hx, past surgeries, previous surgeries, prior surgeries",
     "problem_list": "problem list, problems, active problems, active issues, chronic issues",
-    "family_history": "family history, family medical history, family hx, fh, fhx",
-    "social_history": "social history, social hx, sh, shx",
-    "allergy": "allergies, allergy, drug allergies, adverse drug reactions",
+    "family_history": "family history, family medical history, family hx, fh, fhx, fmh, fmhx, fam hx",
+    "social_history": "social history, social hx, sh, shx, soc hx, habits",
+    "allergy": "allergies, allergy, drug allergies, adverse drug reactions, known allergies, "
+    "medication allergies, allergies to medications, intolerances",
     "medications": "medications, medication, meds, medications on admission, admission medications, "
     "discharge medications, medications on discharge, current medications, home medications, home meds, "
-    "medication list, drug history, prescriptions",
-    "review_of_systems": "review of systems, ros",
+    "medication list, drug history, prescriptions, dh, dhx, drug hx, current meds",
+    "review_of_systems": "review of systems, ros, systems review, review of symptoms",
     "physical_exam": "physical exam, physical examination, exam, examination, on examination, objective, "
     "admission exam, admission physical exam, discharge exam, discharge physical exam, general, gen, "
     "general appearance, heent, ent, cv, cvs, cardiovascular, cardiac, resp, respiratory, pulm, pulmonary, "
-    "abd, gi, gu, genitourinary, ext, msk, musculoskeletal, neuro, neurologic, neurological, psych, derm",
+    "abd, gi, gu, genitourinary, ext, msk, musculoskeletal, neuro, neurologic, neurological, psych, derm, "
+    "o/e, constitutional, gastrointestinal, psychiatric, hent, mental status exam, "
+    "mental status examination",
     "vital_signs": "vital signs, vitals, vs",
     "labs_and_studies": "pertinent results, results, labs, laboratory data, admission labs, discharge labs, "
-    "investigations, studies, microbiology, pathology",
+    "investigations, studies, microbiology, pathology, laboratory studies, diagnostic studies",
     "imaging": "imaging, radiology, findings",
-    "procedures": "procedure, procedures, major surgical or invasive procedure",
+    "procedures": "procedure, procedures, major surgical or invasive procedure, procedure performed, "
+    "procedures performed, operation, operation performed, operative procedure, procedure in detail, "
+    "description of procedure, description of the procedure, description of operation, procedure details",
     "hospital_course": "hospital course, brief hospital course, clinical course",
     "diagnoses": "diagnosis, diagnoses, discharge diagnosis, discharge diagnoses, admission diagnosis, "
-    "primary diagnosis, primary diagnoses, secondary diagnosis, secondary diagnoses, final diagnosis",
-    "observation_and_plan": "assessment and plan, assessment, plan, impression, a/p, a&p, recommendations",
+    "primary diagnosis, primary diagnoses, secondary diagnosis, secondary diagnoses, final diagnosis, "
+    "final diagnoses, admission diagnoses, admitting diagnosis, admitting diagnoses, preoperative diagnosis, "
+    "preoperative diagnoses, postoperative diagnosis, postoperative diagnoses, preop diagnosis, "
+    "postop diagnosis, dx",
+    "observation_and_plan": "assessment and plan, assessment, plan, impression, a/p, a&p, recommendations, "
+    "imp, recommendation, conclusion, conclusions, plan of care, postoperative plan, treatment plan",
     "patient_instructions": "discharge instructions, followup instructions, follow up instructions, "
-    "follow up, followup, patient instructions",
+    "follow up, followup, patient instructions, instructions",
     "other": "service, attending, discharge disposition, disposition, discharge condition, code status",
     "body_site": "head, skull, scalp, hair, face, forehead, eye, eyes, ear, ears, nose, mouth, lips, palate, "
     "teeth, tongue, throat, jaw, chin, neck, chest, thorax, breasts, lungs, heart, abdomen, liver, spleen, "
@@ -112,27 +125,45 @@ class SectionFinder:
         return title[0].isupper() and line.endswith(" ") and not (line.split() or [""])[-1][:1].isupper()
 
     def __call__(self, text: str) -> list[Section]:
-        """A section ends at the next header; one that starts on its header's line, at an empty line too."""
+        """A section ends at the next header; one that starts on its header's line, at an empty line too.
+
+        A family history and a list of allergies or medications also end where other text starts.
+        """
         layout = read_layout(text)
         sections = []
-        for category, start, body, end in self._sections(layout.text):
+        for category, start, body, end in self._sections(layout):
             header = layout.to_source(start, body)
             following, _ = layout.to_source(end, end)
             sections.append(Section(category, *header, following))
         return sections
 
-    def _sections(self, text: str) -> list[Section]:
+    def _sections(self, layout: Layout) -> list[Section]:
+        text = layout.text
         headers: list[tuple[int, int, str]] = []
         for start, body, category in sorted(self._headers(text), key=lambda h: (h[0], -h[1])):
-            if not headers or start >= headers[-1][1]:
+            if not headers or (start >= headers[-1][1] and not _is_entry(text, start, category, headers[-1])):
                 headers.append((start, body, category))
         sections = []
         ends = [*(start for start, _, _ in headers[1:]), len(text)]
         for (start, body, category), end in zip(headers, ends, strict=False):
-            if not _REST_OF_LINE.match(text, body) and (gap := _EMPTY_LINE.search(text, body, end)):
-                end = gap.start()
-            sections.append(Section(category, start, body, end))
+            is_inline = not _REST_OF_LINE.match(text, body)
+            gap = _EMPTY_LINE.search(text, body, end) if is_inline else None
+            limit = gap.start() if gap else end
+            starts = layout.sentence_starts
+            cuts = [body, *starts[bisect_right(starts, body) : bisect_left(starts, limit)], limit]
+            sections.append(Section(category, start, body, content_end(category, text, cuts, is_inline)))
         return sections
+
+
+def _is_entry(text: str, start: int, category: str, above: tuple[int, int, str]) -> bool:
+    """Whether what looks like a header is an entry of the section above: "Mother: asthma"."""
+    _, body, section = above
+    line = text[start : start + 100].partition("\n")[0]
+    if category == UNKNOWN:
+        is_first = not text[body : min(start, body + 10)].strip() and not line.endswith(":")
+        return is_content(section, line) or (is_first and section in (FAMILY, "allergy"))
+    is_about_relative = section == FAMILY and is_content(FAMILY, line.partition(". ")[0])
+    return is_about_relative and category in (BODY_SITE, "physical_exam")
 
 
 find_sections = SectionFinder(HEADERS)

@@ -1,0 +1,151 @@
+"""From a note and its mentions to their statuses: the layout's answers first, then rules and model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ..text.layout import Layout, Place
+from ..text.sections import Section
+from .context import Context, Note, kind_of
+from .cues import USERS, CueFinder, Unit
+from .features import features_of
+from .forms import Answer, answer_to, is_undone
+from .model import Model
+from .rules import DENIALS, FAMILIES, Ruling, header_cue, rulings
+from .scope import nearest_cues, reaching_cues
+from .verdict import ABSENT, HYPOTHETICAL, OTHER, PAST, PRESENT, Verdict
+from .wording import core_of, states_absence
+
+#: The model must give `present` and `past` this much probability together, or it gives another status.
+MIN_AFFIRMED = 0.5
+
+
+class Claim(NamedTuple):
+    """A mention to judge, by its offsets in the text as given."""
+
+    start: int
+    end: int
+    label: str = ""
+    #: The name of the concept that it is linked to, if any.
+    concept: str = ""
+    #: The name of that concept which it matched.
+    matched: str = ""
+
+    @property
+    def is_body(self) -> bool:
+        """Whether it is a body structure, which is always present."""
+        return kind_of(self.label) == "body"
+
+
+class Evidence(NamedTuple):
+    """All that is known of a mention before the model is asked."""
+
+    context: Context
+    answer: Answer | None
+    reaching: dict[str, Unit]
+    rulings: list[Ruling]
+
+    def features(self) -> set[str]:
+        """What the model is told."""
+        return features_of(self.context, self.reaching, self.rulings)
+
+
+class Judge:
+    """Gives statuses. `cues` are a user's own, by category."""
+
+    def __init__(self, model: Model, cues: Mapping[str, Iterable[str]] | None = None) -> None:
+        self.model = model
+        self._finder = CueFinder(cues)
+
+    def __call__(self, layout: Layout, sections: Sequence[Section], claims: Sequence[Claim]) -> list[Verdict]:
+        """The verdict on each of a note's mentions."""
+        verdicts = []
+        for evidence in self.evidence(layout, sections, claims):
+            verdict = self._verdict(evidence) if evidence else Verdict(PRESENT)
+            if verdict.cue:
+                verdict = verdict._replace(cue=layout.to_source(*verdict.cue))
+            verdicts.append(verdict)
+        return verdicts
+
+    def evidence(
+        self, layout: Layout, sections: Sequence[Section], claims: Sequence[Claim]
+    ) -> list[Evidence | None]:
+        """The evidence on each mention, or None for a body structure, which is always present."""
+        if not claims:
+            return []
+        text = layout.text
+        places = [layout.from_source(claim.start, claim.end) for claim in claims]
+        cores = [
+            core_of(text, place, f"{claim.concept} {claim.matched}".strip(), self._finder)
+            for place, claim in zip(places, claims, strict=True)
+        ]
+        note = Note(layout, sections, self._finder, cores)
+        return [_evidence(note, core, claim) for core, claim in zip(cores, claims, strict=True)]
+
+    def status(self, evidence: Evidence) -> str:
+        """The status of a mention that the layout does not answer for. A user's cue is obeyed."""
+        first = evidence.rulings[0]
+        if first.cue and USERS in first.cue.categories:
+            return first.status
+        return likeliest(self.model.probabilities(evidence.features()))
+
+    def _verdict(self, evidence: Evidence) -> Verdict:
+        """The verdict, with its cue's place in the layout's text."""
+        if evidence.answer:
+            return _answered(evidence.answer, evidence.rulings[0])
+        status = self.status(evidence)
+        families = {ruling.family for ruling in evidence.rulings}
+        is_allergy = "allergy" in families or (
+            evidence.context.section == "allergy" and not evidence.context.kind
+        )
+        return Verdict.of(
+            status,
+            _deciding_cue(status, evidence),
+            denied=not families.isdisjoint(DENIALS),
+            allergy=is_allergy and status == HYPOTHETICAL,
+        )
+
+
+def likeliest(probabilities: Mapping[str, float]) -> str:
+    """The status to give. Whether the patient has it is settled first, since the doubts share their votes."""
+    is_affirmed = probabilities[PRESENT] + probabilities[PAST] >= MIN_AFFIRMED
+    choices = [status for status in probabilities if (status in (PRESENT, PAST)) == is_affirmed]
+    return max(choices, key=probabilities.__getitem__)
+
+
+def _evidence(note: Note, place: Place, claim: Claim) -> Evidence | None:
+    if claim.is_body:
+        return None
+    kind = kind_of(claim.label)
+    context = note.context(place, kind)
+    if states_absence(note.text, place, kind, claim.concept):
+        answer: Answer | None = Answer(is_undone(note.text, place[0]), place)
+    else:
+        answer = answer_to(note.text, context)
+    reaching = reaching_cues(context)
+    return Evidence(context, answer, reaching, rulings(context, reaching))
+
+
+def _answered(answer: Answer, ruling: Ruling) -> Verdict:
+    """A form says yes or no. The rules still say of whom, and of when."""
+    cue = (ruling.cue.start, ruling.cue.end) if ruling.cue else None
+    if ruling.status == OTHER:
+        return Verdict.of(OTHER, cue, denied=not answer.is_yes)
+    if not answer.is_yes:
+        return Verdict.of(ABSENT, answer.place)
+    if ruling.status == PAST or ruling.family == "allergy":
+        return Verdict.of(ruling.status, cue, allergy=ruling.family == "allergy")
+    return Verdict.of(PRESENT, answer.place)
+
+
+def _deciding_cue(status: str, evidence: Evidence) -> Place | None:
+    """The cue by which the rules give this status, or else the nearest that could give it."""
+    if status == PRESENT:
+        return None
+    cues = [ruling.cue for ruling in evidence.rulings if ruling.status == status]
+    for category, cue, _ in sorted(nearest_cues(evidence.context), key=lambda found: len(found[2])):
+        family = category.partition("_")[0]
+        if family in FAMILIES and FAMILIES[family][0] == status:
+            cues.append(cue)
+    if status in (PAST, HYPOTHETICAL, OTHER):
+        cues.append(header_cue(evidence.context))
+    return next(((cue.start, cue.end) for cue in cues if cue), None)

@@ -1,0 +1,186 @@
+"""How far a cue reaches, by rule."""
+
+from collections.abc import Iterator, Sequence
+
+from .context import ITEM, Context
+from .cues import Unit
+from .sides import INFORMANT, MARKS
+
+#: A cue that stands after its mention reaches back over at most this many units of one list item.
+MAX_BACK = 7
+
+_NEW_CLAUSE = frozenset(["clause", "subject", "verb", "present_before"])
+_NO_CONTENT = frozenset(["filler", "subject", "verb", "link", "clause", "present_before", "history_before"])
+_LIST_OPENERS = frozenset(["the following", "as follows", "including", "include", "includes", "such as"])
+_DEFINITE = frozenset(["his", "her", "their", "your", "my", "known"])
+_PLURAL_VERBS = frozenset(["were", "are", "have", "all", "both"])
+_LONG_REACH = frozenset(["hypothetical", "other", "planned", "considered"])
+
+
+def _is_separator(unit: Unit) -> bool:
+    return unit.text == "," or "or" in unit.categories
+
+
+def _after_first_content(between: Sequence[Unit]) -> Sequence[Unit]:
+    """The small words right after a cue end nothing: "denies that she has had"."""
+    for position, unit in enumerate(between):
+        if not unit.categories & _NO_CONTENT and unit.text not in (":", "-"):
+            return between[position:]
+    return []
+
+
+def _last_item(units: Sequence[Unit]) -> Sequence[Unit]:
+    separators = [position for position, unit in enumerate(units) if _is_separator(unit)]
+    return units[separators[-1] + 1 :] if separators else units
+
+
+def list_goes_on(after: Sequence[Unit]) -> bool:
+    """Whether an "or" follows the mention in the same list."""
+    for unit in after:
+        if unit.text in ("or", "nor", "and / or"):
+            return True
+        if unit.categories & {"stop", "absent_before", "subject", "verb"} or unit.text in (";", ":"):
+            break
+    return False
+
+
+def _leaves_list(between: Sequence[Unit], context: Context) -> bool:
+    """Whether the mention is in an item after a comma that no longer belongs to the cue's list."""
+    commas = [position for position, unit in enumerate(between) if unit.text in (",", "and")]
+    if not commas:
+        return False
+    item = [*between[commas[-1] + 1 :], *context.inside]
+    if not item or "or" in item[0].categories or list_goes_on(context.after):
+        return False
+    openers = [between[position + 1] for position in commas if position + 1 < len(between)]
+    if any(unit.categories & {"normal", "link"} for unit in openers):
+        return True
+    if "degree" in item[0].categories and item[0].start < context.place[0]:
+        return True
+    following = context.after[0] if context.after else ITEM
+    return "present_after" in following.categories or following.text == "since"
+
+
+def _is_cut(between: Sequence[Unit]) -> bool:
+    """Whether a colon, dash or semicolon parts the two, and does not open or part the cue's own list."""
+    is_list = any(unit.text in _LIST_OPENERS for unit in between) or between[0].text == ":"
+    return not is_list and any(unit.text in (";", ":", "-") for unit in _after_first_content(between))
+
+
+def _reaches_forward(family: str, between: Sequence[Unit], context: Context) -> bool:
+    """Whether a cue of this family reaches the mention over the units between them."""
+    if not between:
+        return True
+    if any("stop" in unit.categories or unit.text in MARKS for unit in _after_first_content(between)):
+        return False
+    if family == "other":
+        return not any(unit.categories & {"patient", INFORMANT} or unit.text == ";" for unit in between)
+    if family in _LONG_REACH:
+        return not any(unit.text == ";" for unit in between) or any(unit.text == ":" for unit in between)
+    if _is_cut(between):
+        return False
+    rest = _after_first_content(between)
+    if family in ("not", "negative"):
+        is_joined = bool(rest) and "or" in rest[-1].categories and len(rest) <= 4
+        return is_joined or all("degree" in unit.categories for unit in rest)
+    if any(unit.categories & _NEW_CLAUSE for unit in rest):
+        return False
+    if family == "possible":
+        return not any("absent_before" in unit.categories for unit in rest) and not _is_given(rest)
+    if any("link" in unit.categories for unit in _last_item(rest)):
+        return False
+    if family == "absent" and rest and between[-1].text in _DEFINITE:
+        return False
+    if family in ("past", "stopped") and any(unit.text == "," for unit in rest):
+        return False
+    return not _leaves_list(between, context)
+
+
+def _is_given(between: Sequence[Unit]) -> bool:
+    """Whether the mention is the known ground of a guess: "likely viral in the setting of her asthma"."""
+    links = [unit.text for unit in _last_item(between) if "link" in unit.categories]
+    return any(not link.endswith((" to", " by")) for link in links)
+
+
+def _reaches_back(family: str, between: Sequence[Unit], context: Context) -> bool:
+    """Whether a cue of this family reaches back to the mention over the units between them."""
+    predicate = len(between)
+    while predicate and (
+        between[predicate - 1].categories & {"filler"} or between[predicate - 1].text in "-:("
+    ):
+        predicate -= 1
+    is_plural = any(unit.text in _PLURAL_VERBS for unit in between[predicate:])
+    has_verb = any("verb" in unit.categories for unit in between[predicate:])
+    subject = list(between[:predicate])
+    while (
+        subject and subject[-1].text in ("which", ",", "but", "and", "it") and family in ("past", "stopped")
+    ):
+        subject.pop()
+    if not subject:
+        return family != "negative" or not _is_reason(context.before)
+    if family in ("allergy", "hypothetical", "present") or subject[-1].text in (",", "and"):
+        return False
+    ends = {"stop", "clause", "subject", "verb", "absent_before", "present_after", "absent_after"}
+    if any(unit.categories & ends or unit.text in (";", ":", "-", *MARKS) for unit in subject):
+        return False
+    joints = [position for position, unit in enumerate(subject) if unit.text in (",", "and", "or")]
+    if not joints:
+        return len(subject) <= MAX_BACK and (has_verb or family not in ("negative", "absent", "possible"))
+    is_list = subject[joints[-1]].text != "," or is_plural
+    is_object = any(unit.categories & {"verb", "present_before"} for unit in context.before[-MAX_BACK:])
+    if family in ("history", "other"):
+        return subject[joints[-1]].text != "," and len(subject) <= MAX_BACK
+    return is_list and not is_object and (is_plural or not has_verb or subject[joints[-1]].text == "or")
+
+
+def _is_reason(before: Sequence[Unit]) -> bool:
+    """Whether the mention only says why a test was done: "a scan for headache was negative"."""
+    words = [unit.text for unit in before[-3:] if "filler" not in unit.categories]
+    return words[-1:] == ["for"] and not any(word.startswith(("test", "serolog", "pcr")) for word in words)
+
+
+def nearest_cues(context: Context) -> Iterator[tuple[str, Unit, Sequence[Unit]]]:
+    """For each category, its nearest cue that faces the mention, and the units between the two."""
+    seen = set()
+    for position in range(len(context.before) - 1, -1, -1):
+        cue = context.before[position]
+        for category in sorted(cue.categories):
+            if category.endswith("_before") and category not in seen:
+                seen.add(category)
+                yield category, cue, context.before[position + 1 :]
+    for position, cue in enumerate(context.after):
+        for category in sorted(cue.categories):
+            if category.endswith("_after") and category not in seen:
+                seen.add(category)
+                yield category, cue, context.after[:position]
+
+
+def reaching_cues(context: Context) -> dict[str, Unit]:
+    """The cues that reach the mention, by category."""
+    reaching = {}
+    for category, cue, between in nearest_cues(context):
+        family, _, side = category.partition("_")
+        reaches = _reaches_forward if side == "before" else _reaches_back
+        if cue.text == "non" and between:
+            continue
+        if reaches(family, between, context):
+            reaching[category] = cue
+    for position, unit in enumerate(context.after[:3]):
+        if "either" in unit.categories and all(not u.categories for u in context.after[:position]):
+            reaching.setdefault("possible_after", unit)
+    if (
+        len(context.after) > 1
+        and context.after[0].text in ("(", "-")
+        and _is_only_relative(context.after[1:])
+    ):
+        reaching.setdefault("other_after", context.after[1])
+    if context.after and context.after[-1].text == "?":
+        reaching.setdefault("possible_after", context.after[-1])
+    return reaching
+
+
+def _is_only_relative(units: Sequence[Unit]) -> bool:
+    """As in "asthma (mother)"."""
+    return "other_before" in units[0].categories and (
+        len(units) == 1 or units[1].text in (")", ",", ".", "and")
+    )

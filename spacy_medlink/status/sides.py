@@ -1,0 +1,107 @@
+"""Which way a cue faces, where its words alone do not say."""
+
+from collections.abc import Sequence
+
+from .cues import Unit
+from .words import MINUS, PLUS, TICKED, UNTICKED
+
+MARKS = (MINUS, PLUS, TICKED, UNTICKED)
+#: A relative who only tells of the patient, or comes along.
+INFORMANT = "informant"
+
+_ENDS = frozenset(".,;)!?-|")
+_AFTER_A_PREDICATE = frozenset(["link", "stop", "clause", "and", "or"])
+_PREPOSITIONS = frozenset(["in", "at", "by", "to", "today", "bilaterally", "0", "0000", "(", "here"])
+_COPULAS = frozenset(["is", "are", "was", "were", "been", "be", "being", "remains", "remained"])
+_HAVING = frozenset(["who", "whose", "has", "had", "have"])
+_ROLES = frozenset(["his", "her", "the", "their", "a", "patient", "the patient", "pt", "both"])
+
+
+def _faces_back(units: Sequence[Unit], position: int) -> bool:
+    """Whether a cue such as "denied" or "likely" ends its phrase, and so is about the words before it."""
+    if position + 1 == len(units):
+        return True
+    following = units[position + 1]
+    if position == 0 or following.text == ":":
+        return False
+    if following.text in _ENDS:
+        return True
+    if "possible_before" in units[position].categories:
+        return bool(following.categories & {"stop", "clause", "and"}) or following.text in ("in", "as", "at")
+    if following.categories & _AFTER_A_PREDICATE or following.text in _PREPOSITIONS:
+        return True
+    return "planned_before" not in units[position].categories and units[position - 1].text in _COPULAS
+
+
+def _marks_face_back(units: Sequence[Unit]) -> bool:
+    """Whether the sentence is written as "fever (-) cough (+)", and not as "(-) fever (+) cough"."""
+    positions = [position for position, unit in enumerate(units) if unit.text in MARKS]
+    first = positions[0]
+    if first + 1 == len(units) or units[first + 1].text in _ENDS:
+        return True
+    if first == 0 or units[first - 1].text in (":", ",", ";", "-") or "verb" in units[first - 1].categories:
+        return False
+    last = positions[-1]
+    return last + 1 == len(units) or units[last + 1].text in _ENDS or len(positions) == 1
+
+
+def _is_informant(units: Sequence[Unit], position: int) -> bool:
+    if units[position].text.startswith(("fam", "fh", "fm")):
+        return False
+    following = units[position + 1 : position + 6]
+    for unit in following:
+        if "telling" in unit.categories or unit.text.startswith(("not notice", "not report", "not seen")):
+            return True
+        if unit.text.startswith(("concern", "worried", "think", "believe", "not think")):
+            return True
+        if not unit.categories & {"filler", "and", "other_before"}:
+            break
+    if any(unit.text in _HAVING for unit in following[:2]):
+        return False
+    earlier = [unit for unit in units[max(0, position - 4) : position] if unit.text not in _ROLES]
+    return bool(earlier) and "company" in earlier[-1].categories
+
+
+def _signed(units: list[Unit], text: str) -> list[Unit]:
+    """A bare plus or minus is a sign where it is glued to a word, or ends an item: "+cough", "fever -,"."""
+    signed = list(units)
+    for position, unit in enumerate(units):
+        if unit.text not in ("+", "-"):
+            continue
+        earlier = text[max(0, unit.start - 1) : unit.start]
+        later = text[unit.end : unit.end + 1]
+        opens_item = position == 0 or units[position - 1].text in (",", ";", ":")
+        is_prefix = later.isalpha() and (earlier.isspace() or opens_item)
+        is_suffix = position > 0 and later in (",", ";")
+        if unit.text == "+" and (is_prefix or opens_item):
+            signed[position] = unit._replace(categories=frozenset(["present_before"]))
+        elif unit.text == "+" and (is_suffix or earlier.isalpha()):
+            signed[position] = unit._replace(categories=frozenset(["present_after"]))
+        elif unit.text == "-" and is_prefix and _has_signs(units, position):
+            signed[position] = unit._replace(categories=frozenset(["not_before"]))
+    return signed
+
+
+def _has_signs(units: Sequence[Unit], position: int) -> bool:
+    """A dash before a word is a minus after a comma, or where a plus or another such dash is near."""
+    near = units[max(0, position - 12) : position + 12]
+    return units[position - 1].text == "," or any(unit.text == "+" for unit in near)
+
+
+def with_sides(units: list[Unit], text: str) -> list[Unit]:
+    """A sentence's units, in which each cue keeps only the categories of the side that it faces."""
+    units = _signed(units, text)
+    has_marks = any(unit.text in MARKS for unit in units)
+    marks_face_back = has_marks and _marks_face_back(units)
+    sided = []
+    for position, unit in enumerate(units):
+        categories = unit.categories
+        before = {category for category in categories if category.endswith("_before")}
+        after = {category for category in categories if category.endswith("_after")}
+        if before and after:
+            faces_back = marks_face_back if unit.text in MARKS else _faces_back(units, position)
+            unit = unit._replace(categories=categories - (before if faces_back else after))
+        elif "other_before" in categories and _is_informant(units, position):
+            unit = unit._replace(categories=frozenset([INFORMANT]))
+        sided.append(unit)
+    return sided

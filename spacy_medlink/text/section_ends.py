@@ -1,0 +1,81 @@
+"""Where the content of a family history, an allergy list or a medication list gives way to other text."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from .wrapping import ITEM_MARK
+
+#: A line of up to this many words may be one more entry of a list, whatever it says.
+MAX_ENTRY_WORDS = 3
+
+#: For each category of section that ends with its content: the words of that content.
+_CONTENT = {
+    "family_history": re.compile(
+        r"(?i)\b(?:(?:grand|step)?(?:mother|father|parent|son|daughter|child)|mom|mum|dad|brother|sister|sib"
+        r"|sibling|children|aunt|uncle|cousin|niece|nephew|twin|wife|husband|relative|[mp]g[mf]|[mp]aternal"
+        r"|famil(?:y|ial)|hereditary|inherited|consanguin\w+|grand[mp]a|died|deceased|fhx?)s?\b"
+    ),
+    "allergy": re.compile(
+        r"(?i)allerg|intoleran|sensitiv|react|anaphyla|\b(?:nkd?a|rash|hives|urticaria|itch\w*|swelling"
+        r"|angioedema|nausea|upset|causes?|caused)\b"
+    ),
+    "medications": re.compile(
+        r"(?i)\d ?(?:mg|mcg|g|ml|units?|meq|iu|%)(?![a-z])|\b(?:tak(?:es?|ing)|uses?|tablets?|puffs?|daily"
+        r"|nightly|prn|bd|od|tds|bid|tid|medications?|dose|inhalers?|stopped|started|discontinued|as needed)\b"
+    ),
+}
+_TURN = re.compile(
+    r"(?i)(?:(?:the|this|our) (?:patient|proband)|pt|patient|(?:on|at) (?:\w+ )?(?:exam\w*|admission|arrival|review)"
+    r"|o/e|(?:physical )?exam\w*|today|now|currently|presents|complains|c/o|seen|vitals?|imp|plan|we|i)\b"
+)
+_PRONOUN = re.compile(r"(?i)(?:s?he|his|her)\b")
+_NOTHING = re.compile(r"(?i)(?:nil|none|nkd?a|non-?contributory|unremarkable|unknown|n/a)\b[^\n]{0,20}$")
+_STILL_THE_LIST = re.compile(
+    r"(?i)(?:no|nil|none|negative|positive|denies|there|otherwise|also|history|h/o)\b"
+)
+
+
+def is_content(category: str, line: str) -> bool:
+    """Whether the line belongs in such a section, though it opens as a header does: "Mother: asthma"."""
+    return category in _CONTENT and _CONTENT[category].search(line) is not None
+
+
+def _is_other_text(category: str, sentence: str, gap: str, previous: str, is_inline: bool) -> bool:
+    """`gap` is the white space before the sentence, and `is_inline` says that the header has no line of its own."""
+    if ITEM_MARK.match(sentence):
+        return False
+    is_turn = _TURN.match(sentence) is not None
+    if is_content(category, sentence):
+        return is_turn and category == "allergy" and "allerg" not in sentence.lower()
+    if is_turn:
+        return True
+    if _PRONOUN.match(sentence):
+        is_about_relative = category == "family_history" and is_content(category, previous)
+        return "\n" in gap or not is_about_relative
+    if "\n" not in gap or _STILL_THE_LIST.match(sentence):
+        return False
+    is_entry = len(sentence.split()) <= MAX_ENTRY_WORDS
+    if is_inline or ITEM_MARK.match(previous):
+        return not is_entry or _NOTHING.match(previous) is not None
+    return ("\n\n" in gap and not is_entry) or _NOTHING.match(previous) is not None
+
+
+def content_end(category: str, text: str, cuts: Sequence[int], is_inline: bool) -> int:
+    """Where a section's content ends. `cuts` are its body's start, its sentences' starts and its furthest end."""
+    if category not in _CONTENT:
+        return cuts[-1]
+    previous = ""
+    previous_end = cuts[0]
+    for start, end in pairwise(cuts):
+        sentence = text[start:end].strip()
+        if not any(map(str.isalnum, sentence)):
+            continue
+        first = end - len(text[start:end].lstrip())
+        gap = text[previous_end:first]
+        is_numbered = previous[:-1].isdecimal()
+        if previous and not is_numbered and _is_other_text(category, sentence, gap, previous, is_inline):
+            return first
+        previous = sentence
+        previous_end = first + len(sentence)
+    return cuts[-1]
