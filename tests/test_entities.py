@@ -70,6 +70,24 @@ def test_every_entity_has_a_status(own, without):
     assert said(own, text, (3, 7), (17, 26), (45, 52)) == expected
 
 
+@pytest.mark.parametrize("places", [[], [(11, 15)]])
+def test_the_cue_has_offsets_into_the_note(own, places):
+    (record,) = records(own, "She denies fits.", *places)
+    assert record["cue"] == {"text": "denies", "start": 4, "end": 10}
+
+
+@pytest.mark.parametrize("places", [[], [(14, 18)]])
+def test_a_users_cues_count(built, places):
+    nlp = spacy.load(built, config={f"components.{STATUS}.cues": {"absent_before": ["zilch"]}})
+    (record,) = records(nlp, "She has zilch fits.", *places)
+    assert (record["status"], record["cue"]["text"]) == ("absent", "zilch")
+
+
+def test_negex_does_not_override_the_status(own):
+    assert said(own, "Rule out pneumonia.") == [("possible", False, False, ["uncertain"])]
+    assert said(own, "Her mother has no fits.") == [("other", True, True, [])]
+
+
 def test_the_pipelines_own_classifier_judges_given_spans_and_other_groups(own):
     pipe = own.get_pipe(STATUS)
     pipe.judge = lambda doc, spans: [Verdict.of("possible") for _ in spans]

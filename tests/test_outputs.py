@@ -24,9 +24,9 @@ from spacy_medlink.status import STATUSES, Verdict
 
 TEXTS = [
     "Family history: pneumonia\r\n\r\nAssessment: 😀 No seizures.\tHas edema;\x0c\0"
-    " She is now on the list for a lung\nbiopsy in May.",
+    " This morning she underwent a lung\nbiopsy on the ward.",
     "",
-    '=cmd|"/c calc"!A1 fits <script>alert(1)</script> \\.',
+    '=cmd|"/c calc"!A1 ictus <script>alert(1)</script> \\.',
 ]
 #: Each mention's note, text, concept and negation.
 FOUND = [
@@ -34,7 +34,7 @@ FOUND = [
     ("1", "seizures", "1001", True),
     ("1", "edema", "1002", False),
     ("1", "lung\nbiopsy", "1005", False),
-    ("3", "fits", "1001", False),
+    ("3", "ictus", "1001", False),
 ]
 NOTE_NLP = """CREATE TABLE note_nlp (
     note_nlp_id integer PRIMARY KEY, note_id integer NOT NULL, section_concept_id integer,
@@ -185,7 +185,7 @@ def test_omop_rows_load_into_postgresql(export, postgres, tmp_path):
         "1|seizures|1|1|N|",
         "1|edema|1|2|Y|",
         "1|lung biop|0|0|Y|",
-        "3|fits|1|1|Y|",
+        "3|ictus|1|1|Y|",
         "4|long long|0|0|Y|past",
         "4|\\.|0|0|Y|",
     ]
@@ -196,7 +196,10 @@ def test_omop_rows_load_into_postgresql(export, postgres, tmp_path):
 
 def test_omop_invents_no_note_ids(export, tmp_path, capsys):
     notes = write_records(
-        tmp_path / "in.jsonl", {"id": "n-1", "text": "fits"}, {"id": "2.0", "text": "fits"}, {"text": "fits"}
+        tmp_path / "in.jsonl",
+        {"id": "n-1", "text": "ictus"},
+        {"id": "2.0", "text": "ictus"},
+        {"text": "ictus"},
     )
     assert len(export("ids", "--format", "omop", notes=notes, status=3).read_text().splitlines()) == 2
     printed = capsys.readouterr().err
