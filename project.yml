@@ -4,7 +4,7 @@ description: >-
   pipelines/DATASET and scores the result. See docs/workflow.md of spacy_medlink.
 
 vars:
-  # hpo, ncbi, bc5cdr, tac, snomed, share, or any other name for your own data.
+  # clinical, hpo, ncbi, bc5cdr, tac, snomed, share, or any other name for your own data.
   dataset: "hpo"
   # The folder with the files of ncbi, bc5cdr or tac. If empty, NCBI's are downloaded to assets/.
   data_dir: ""
@@ -77,9 +77,7 @@ commands:
     help: "Adapt the encoder, index the terminology, train the reranker and fit the decision"
     script:
       - >-
-        python -m spacy_medlink train "corpus/${vars.dataset}/${vars.dataset}.terminology"
-        --train "corpus/${vars.dataset}/train.jsonl" --dev "corpus/${vars.dataset}/dev.jsonl"
-        --config "corpus/${vars.dataset}/linker.cfg" --output "training/${vars.dataset}/linker"
+        python -m spacy_medlink.workflow linker "corpus/${vars.dataset}" "training/${vars.dataset}/linker"
         --gpu-id ${vars.gpu_id}
     deps:
       - "corpus/${vars.dataset}/${vars.dataset}.terminology"

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import spacy
+from spacy.language import Language
 
 from .. import pipelines
 from ..corpus import Document, Mention, read_annotated
@@ -19,11 +20,13 @@ from ..running import annotate
 from ..staging import check_writable, write_text
 from ..store import default_cache
 from ..terminology import read_sources, read_terminology
+from ..training.assembly import assembled
 from ..training.linker import build_linker, train_linker
 from ..training.releases import update_pipeline
 from ..training.resolution import adjustment_summary, resolve
 from ..training.settings import Config, read_config
 from ..training.sources import Sources, read_corpus, read_synonyms, ruler_terms
+from ..training.tagger import component_settings, train_tagger
 from . import inspection
 
 
@@ -45,11 +48,24 @@ def _sources(arguments: Namespace, config: Config) -> Sources:
     )
 
 
-def _save(linker: Linker, sources: Sources, arguments: Namespace, **meta: Any) -> None:
+def _save(
+    linker: Linker, sources: Sources, arguments: Namespace, tags: Language | None = None, **meta: Any
+) -> None:
+    """With the tagger's pipeline `tags`, the whole pipeline for notes."""
     keep_text = not arguments.no_corpus_text
-    nlp = pipelines.new_pipeline(ruler_terms(sources, arguments.names, keep_text=keep_text), linker)
+    terms = ruler_terms(
+        sources,
+        arguments.names or tags is not None,
+        keep_text=keep_text,
+        lexicon=linker.settings.rewriting.lexicon,
+    )
+    nlp = pipelines.new_pipeline(terms, linker)
+    strings = None
+    if tags is not None:
+        nlp.add_pipe("medlink_merge")
+        nlp, strings = assembled(nlp, tags, nlp, component_settings(sources.terminology))
     nlp.meta.update(meta | {pipelines.HAS_CORPUS_TEXT: keep_text and bool(sources.train)})
-    pipelines.save_pipeline(nlp, arguments.output)
+    pipelines.save_pipeline(nlp, arguments.output, strings)
     print(f"Saved {arguments.output}: {len(linker.terminology):,} concepts of {linker.terminology.name}.")
 
 
@@ -64,6 +80,9 @@ def train(arguments: Namespace) -> None:
     sources = _sources(arguments, config)
     if arguments.gpu_id >= 0 and not spacy.prefer_gpu(arguments.gpu_id):
         raise MedlinkError(f"--gpu-id {arguments.gpu_id}: spaCy finds no GPU; is cupy installed?")
+    tags = None
+    if arguments.tagger or arguments.tagger_config:
+        tags = train_tagger(sources.terminology, arguments.tagger_config, arguments.gpu_id, default_cache())
     linker, measured = train_linker(config, sources, default_cache())
     if measured.size:
         print(f"Accuracy on {measured.size:,} held-out {measured.kind}")
@@ -74,7 +93,7 @@ def train(arguments: Namespace) -> None:
         print(f"  at threshold {linker.decision.threshold:<10.2f}{measured.at_threshold:6.2f}")
     if config.reranks and linker.reranker is None:
         print("The reranker did not help on held-out data, so the pipeline goes without it.")
-    _save(linker, sources, arguments, held_out=measured._asdict())
+    _save(linker, sources, arguments, tags, held_out=measured._asdict())
 
 
 def _check_outputs(outputs: Iterable[Path | None], inputs: list[Path]) -> None:

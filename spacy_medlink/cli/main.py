@@ -17,8 +17,8 @@ def _positive(text: str) -> int:
 
 
 FORMATS = ("jsonl", "csv", "parquet", "pubtator", "brat", "bioc", "docbin", "omop", "fhir", "html", "snomed")
-_MODULES = {"annotate": "annotation", "learn-review": "review", "init": "project"}
-_TERMINOLOGY = 'a file, folder or zip, or "hpo"; several are combined'
+_MODULES = {"annotate": "annotation", "learn-review": "review", "init": "project", "download": "download"}
+_TERMINOLOGY = 'a file, folder or zip, "clinical" or "hpo"; several are combined'
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
@@ -110,6 +110,12 @@ def _parser() -> argparse.ArgumentParser:
     add = train.add_argument
     _add_corpora(train, "--dev", "held-out documents")
     add("--gpu-id", type=int, default=-1, metavar="N", help="the GPU to train on (default: none)")
+    add(
+        "--tagger",
+        action="store_true",
+        help="make a whole pipeline for notes, with a tagger; needs no corpus",
+    )
+    add("--tagger-config", type=Path, metavar="FILE", help="the tagger's settings, as in configs/ner.cfg")
 
     _add_annotation(command("annotate", "Find and link the mentions in documents."))
 
@@ -142,6 +148,10 @@ def _parser() -> argparse.ArgumentParser:
     _add_review(
         command("learn-review", "Add a language model's review, as far as it helps on held-out data.")
     )
+    add = command(
+        "download", "Fetch a built-in terminology's sources and models into the cache."
+    ).add_argument
+    add("terminology", choices=("clinical", "hpo"))
     add = command("init", "Write the workflow's project files to a folder.").add_argument
     add("folder", type=Path, metavar="DIR")
     return parser

@@ -2,18 +2,16 @@
 
 import shutil
 from argparse import Namespace
-from pathlib import Path
 
+from ..data import project_files
 from ..errors import bad_file
 from ..staging import staged
 
 _PARTS = ("project.yml", "configs", "data")
-_PACKAGE = Path(__file__).parent.parent
 
 
 def init(arguments: Namespace) -> None:
-    # setup.py copies them into the package. An editable install has them where they are.
-    source = _PACKAGE / "project" if (_PACKAGE / "project").is_dir() else _PACKAGE.parent
+    source = project_files()
     found = (path for part in _PARTS for path in (source / part, *sorted((source / part).rglob("*"))))
     targets = {path: arguments.folder / path.relative_to(source) for path in found if path.is_file()}
     if arguments.folder.is_file():

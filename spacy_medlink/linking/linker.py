@@ -163,6 +163,9 @@ class Linker:
         if self.settings.decision.score == "calibrated":
             if reranker is not None:
                 fused = (fusion_inputs(logits, reranker) * self.decision.fusion).sum(axis=1)
+                if self.settings.judges_relations:
+                    # The judge has said how likely NIL is. The cross-encoder only chooses among the rest.
+                    fused += numpy.logaddexp.reduce(logits) - numpy.logaddexp.reduce(fused)
                 logits = with_suggestions(fused, candidates.suggested)
             scores = probabilities(logits)
             if self.settings.judges_relations and len(logits):

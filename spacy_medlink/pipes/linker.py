@@ -39,8 +39,9 @@ from .extensions import (
     set_values,
 )
 from .layout import layout_of
+from .nested import nested_spans
 from .sections import sections_of
-from .spans import PARAPHRASES, marked
+from .spans import NESTED_KEY, PARAPHRASES, distinct, marked
 from .stored import StoredPipe
 
 #: As many as scispacy gives.
@@ -69,6 +70,7 @@ register_extensions(PREFIX)
         "runtime": "auto",
         "prefix": PREFIX,
         "kb_ents": False,
+        "nested": False,
     },
     default_score_weights={"nel_micro_f": 1.0, "nel_micro_p": None, "nel_micro_r": None},
 )
@@ -90,6 +92,7 @@ def make_linker(
     runtime: Runtime,
     prefix: str,
     kb_ents: bool,
+    nested: bool,
 ) -> "ConceptLinker":
     if not prefix.isidentifier():
         raise MedlinkError(f'{name}: prefix must be a name such as "snomed", which gives span._.snomed_id')
@@ -118,14 +121,12 @@ def make_linker(
         runtime=checked_runtime(runtime, name),
         prefix=prefix,
         kb_ents=kb_ents,
+        nested=nested,
     )
 
 
 class ConceptLinker(StoredPipe):
     """Indexes its terminology on first use, unless it was loaded with an index."""
-
-    #: Whether it also links the concepts that lie inside a longer mention.
-    nested: bool = False
 
     def __init__(
         self,
@@ -144,8 +145,11 @@ class ConceptLinker(StoredPipe):
         runtime: Runtime,
         prefix: str,
         kb_ents: bool,
+        nested: bool,
     ) -> None:
         self.name, self.prefix, self.kb_ents = name, prefix, kb_ents
+        #: Whether it also links the concepts that lie inside a longer mention.
+        self.nested = nested
         self._register()
         self.spans_key, self.threshold, self.n_candidates = spans_key, threshold, n_candidates
         self.options, self.runtime = options, runtime
@@ -219,7 +223,7 @@ class ConceptLinker(StoredPipe):
         self._check_pipeline(docs)
         self.initialize()
         documents = [
-            _document(doc, spans) for doc in docs if (spans := list(filter(self.is_wanted, self.spans(doc))))
+            _document(doc, spans) for doc in docs if (spans := [*self._wanted(doc), *self._nested(doc)])
         ]
         if refused := sum(not is_within_limit(m) for document in documents for m in document.mentions):
             reason = f"with over {MAX_MENTION_LENGTH:,} characters"
@@ -230,11 +234,30 @@ class ConceptLinker(StoredPipe):
         remaining = iter(links := list(links))
         values = {id(link): self._values(link) for link in {id(link): link for link in links}.values()}
         for doc in docs:
+            nested = self._nested(doc)
             for n, span in enumerate(self.spans(doc)):
                 if self.is_wanted(span):
                     self.write(span, values[id(next(remaining))])
                     if self.spans_key is not None:
                         doc.spans[self.spans_key][n] = span
+            if self.nested:
+                self._write_nested(doc, nested, [values[id(next(remaining))] for _ in nested])
+
+    def _wanted(self, doc: Doc) -> list[Span]:
+        return list(filter(self.is_wanted, self.spans(doc)))
+
+    def _nested(self, doc: Doc) -> list[Span]:
+        return list(filter(self.is_wanted, nested_spans(doc, self._wanted(doc)))) if self.nested else []
+
+    def _write_nested(self, doc: Doc, spans: Sequence[Span], values: Sequence[dict[str, Any]]) -> None:
+        """The tokens keep the concept of the mention around them."""
+        linked = list(doc.spans.get(NESTED_KEY, ()))
+        for span, own in zip(spans, values, strict=True):
+            if own["ids"]:
+                set_values(self.prefix, span, own)
+                span.kb_id_ = own["id"] if self.prefix == PREFIX else ""
+                linked.append(span)
+        doc.spans[NESTED_KEY] = distinct(linked)
 
     def write(self, span: Span, values: dict[str, Any]) -> None:
         """Give a span its link. A group holds copies of its spans, so the caller puts it back there."""

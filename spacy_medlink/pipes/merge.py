@@ -1,7 +1,7 @@
 """`medlink_merge`: from all that the detectors found to a note's entities."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from spacy.language import Language
@@ -10,12 +10,23 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..text.abbreviations import DETECTORS, find_definitions
+from ..text.boundaries import cue_length, is_joiner
 from ..text.dictionary import Dictionary
 from ..text.function_words import FUNCTION_WORDS, is_function_word
 from ..text.sections import section_at
 from ..text.terms import Term
+from .layout import layout_of
 from .sections import sections_of
-from .spans import SPANS_KEY, add_entities, distinct, own_entities, remove_entities, score_spans
+from .spans import (
+    REQUESTED,
+    SPANS_KEY,
+    add_entities,
+    distinct,
+    marked,
+    own_entities,
+    remove_entities,
+    score_spans,
+)
 
 
 @Language.factory(
@@ -26,11 +37,18 @@ from .spans import SPANS_KEY, add_entities, distinct, own_entities, remove_entit
         "skip_sections": ["medications"],
         "abbreviations": True,
         "overwrite": False,
+        "skip_headers": True,
     },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
 def make_merger(
-    nlp: Language, name: str, spans_key: str, skip_sections: list[str], abbreviations: bool, overwrite: bool
+    nlp: Language,
+    name: str,
+    spans_key: str,
+    skip_sections: list[str],
+    abbreviations: bool,
+    overwrite: bool,
+    skip_headers: bool,
 ) -> "SpanMerger":
     return SpanMerger(
         name,
@@ -38,6 +56,7 @@ def make_merger(
         skip_sections=skip_sections,
         abbreviations=abbreviations,
         overwrite=overwrite,
+        skip_headers=skip_headers,
     )
 
 
@@ -45,10 +64,18 @@ class SpanMerger(Pipe):
     """Filters the group `spans_key`, and makes its longest spans the entities."""
 
     def __init__(
-        self, name: str, *, spans_key: str, skip_sections: Sequence[str], abbreviations: bool, overwrite: bool
+        self,
+        name: str,
+        *,
+        spans_key: str,
+        skip_sections: Sequence[str],
+        abbreviations: bool,
+        overwrite: bool,
+        skip_headers: bool,
     ) -> None:
         self.name, self.spans_key = name, spans_key
         self.skip_sections, self.abbreviations, self.overwrite = skip_sections, abbreviations, overwrite
+        self.skip_headers = skip_headers
 
     def __call__(self, doc: Doc) -> Doc:
         self.set_annotations(doc, self.predict(doc))
@@ -56,14 +83,17 @@ class SpanMerger(Pipe):
 
     def predict(self, doc: Doc) -> list[Span]:
         """The spans that stay, nested ones too."""
-        sections = sections_of(doc, text := doc.text)
-        spans = list(doc.spans.get(self.spans_key, ()))
+        text = layout_of(doc).source
+        sections = sections_of(doc, text)
+        spans = _without_swallowing(doc, list(doc.spans.get(self.spans_key, ())))
         if self.abbreviations and spans:
             spans = _with_abbreviations(doc, text, spans)
 
         def is_wanted(span: Span) -> bool:
             section = section_at(sections, span.start_char)
-            if section and (span.start_char < section.body or section.category in self.skip_sections):
+            if section and section.category in self.skip_sections:
+                return False
+            if section and self.skip_headers and span.start_char < section.body:
                 return False
             words = [token for token in span if any(map(str.isalnum, token.text))]
             return not all(is_function_word(text, word.idx, word.idx + len(word)) for word in words)
@@ -82,6 +112,37 @@ class SpanMerger(Pipe):
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         return score_spans(examples, spans_key=None)
+
+
+def _without_swallowing(doc: Doc, spans: list[Span]) -> list[Span]:
+    """A span that is no name gives way if it only lists names, and loses the cues that it starts with."""
+    requested = marked(doc, REQUESTED)
+    names = [span for span in spans if span.id or (span.start_char, span.end_char) in requested]
+    name_ends = defaultdict(list)
+    for name in names:
+        name_ends[name.start].append(name.end)
+    kept = list(names)
+    for span in spans:
+        if span.end not in name_ends.get(span.start, ()):
+            cue_end = span.start_char + cue_length(span.text)
+            first = next(token.i for token in span if token.idx + len(token) > cue_end)
+            rest = Span(doc, first, span.end, span.label)
+            if not _lists_names(rest, name_ends):
+                kept.append(rest)
+    return kept
+
+
+def _lists_names(span: Span, name_ends: Mapping[int, list[int]]) -> bool:
+    """Whether the span is two or more names with only "and", "or" or commas between them."""
+    position = span.start
+    while position in name_ends:
+        end = max((end for end in name_ends[position] if end <= span.end), default=position)
+        if end in (span.end, position):
+            return end > position > span.start
+        position = next((start for start in range(end, span.end) if start in name_ends), span.end)
+        if not is_joiner(span.doc[end:position].text):
+            return False
+    return False
 
 
 def _with_abbreviations(doc: Doc, text: str, spans: list[Span]) -> list[Span]:

@@ -60,6 +60,7 @@ _WORD = re.compile(r"[^\W_]+|'[sS]\b|(\S)\1*|(?<![.!?:;\s])[\n\t]")
         "threshold": 0.5,
         "consistency": 0.0,
         "veto": 0.0,
+        "relabel": None,
         "spans_key": None,
         "runtime": "auto",
     },
@@ -74,6 +75,7 @@ def make_ner(
     threshold: float,
     consistency: float,
     veto: float,
+    relabel: dict[str, str] | None,
     spans_key: str | None,
     runtime: Runtime,
 ) -> "MentionTagger":
@@ -86,6 +88,7 @@ def make_ner(
         threshold=threshold,
         consistency=consistency,
         veto=veto,
+        relabel=relabel,
         spans_key=spans_key,
         runtime=runtime,
     )
@@ -127,6 +130,7 @@ class MentionTagger(StoredPipe, TrainablePipe):
         threshold: float,
         consistency: float,
         veto: float,
+        relabel: dict[str, str] | None,
         spans_key: str | None,
         runtime: Runtime,
     ) -> None:
@@ -141,6 +145,7 @@ class MentionTagger(StoredPipe, TrainablePipe):
         self.name = name
         self.threshold, self.consistency, self.spans_key = threshold, consistency, spans_key
         self.veto = veto
+        self.relabel = relabel
         self.cfg: dict[str, Any] = {"labels": [], "window": window, "overlap": overlap}
         self.scorer = partial(score_spans, spans_key=spans_key)
 
@@ -188,6 +193,7 @@ class MentionTagger(StoredPipe, TrainablePipe):
     def set_annotations(self, docs: Sequence[Doc], scores: list[numpy.ndarray]) -> None:
         """Add the spans that `predict`'s scores make, and with `veto` drop the matches that they reject."""
         transitions = transitions_of(self.model)
+        given = self._given_labels()
         for doc, rows in zip(docs, scores, strict=True):
             layout = layout_of(doc)
             words = _words(layout)
@@ -199,16 +205,28 @@ class MentionTagger(StoredPipe, TrainablePipe):
                 forms = [word[0] if is_short_form(word[0]) else word[0].lower() for word in words]
                 tagged = pooled(tagged, forms, self.consistency)
             found = [
-                (places[span.start][0], places[span.end - 1][1], self.labels[span.label])
+                (places[span.start][0], places[span.end - 1][1], given[span.label])
                 for span in tagged
-                if span.probability >= self.threshold
+                if span.probability >= self.threshold and span.label in given
             ]
             split_tokens(doc, (offset for start, end, _ in found for offset in (start, end)))
             spans = [doc.char_span(*span, alignment_mode="expand") for span in found]
             if self.veto:
-                opinion = WordLabels(places, self.labels, label_probabilities(rows, transitions))
+                probabilities = label_probabilities(rows, transitions)[:, list(given)]
+                opinion = WordLabels(places, list(given.values()), probabilities)
                 veto_matches(doc, opinion, self.veto, self.spans_key)
             add_spans(doc, list(filter(None, spans)), self.spans_key)
+
+    def _given_labels(self) -> dict[int, str]:
+        """For the number of each learned label whose spans are wanted, the label that they get."""
+        if self.relabel is None:
+            return dict(enumerate(self.labels))
+        given = {
+            number: self.relabel[label] for number, label in enumerate(self.labels) if label in self.relabel
+        }
+        if not given:
+            raise MedlinkError(f"{self.name}: relabel names none of its labels, {', '.join(self.labels)}")
+        return given
 
     def update(
         self,

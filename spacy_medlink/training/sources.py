@@ -82,14 +82,14 @@ def synonym_terms(synonyms: Sequence[Entry], terminology: Terminology) -> list[T
 
 
 def ruler_terms(
-    sources: Sources, names: bool, by_section: bool = False, keep_text: bool = True
+    sources: Sources, names: bool, by_section: bool = False, keep_text: bool = True, lexicon: bool = True
 ) -> list[Term]:
     """The corpus's mentions and the extra synonyms. With `names` or no corpus, the terminology's too.
 
     Without `keep_text` the terminology's names take the mentions' place, and the corpus only prunes them.
     """
     extra = synonym_terms(sources.synonyms, sources.terminology)
-    known = name_terms(sources.terminology) if names or not (sources.train and keep_text) else ()
+    known = name_terms(sources.terminology, lexicon) if names or not (sources.train and keep_text) else ()
     return learn_terms(sources.train, [*known, *extra], by_section, mentions=keep_text)
 
 

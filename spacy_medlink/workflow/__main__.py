@@ -17,6 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for step, paths, options in [
         (preparation.convert, ["folder"], [*own_data, "ner_config", "linker_config", "corpus_text"]),
         (steps.dictionary, ["folder", "output"], []),
+        (steps.linker, ["folder", "output"], ["gpu_id"]),
         (steps.assemble, ["folder", "tagger", "ruler", "linker", "output"], []),
         (steps.show, ["pipeline", "scores", "corpus"], []),
         (comparison.compare, ["folder", "config", "output"], ["models", "batch_sizes", "epochs"]),

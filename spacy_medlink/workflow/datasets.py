@@ -1,6 +1,5 @@
 """The data sets that the workflow knows, and a user's own."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,17 +8,18 @@ from typing import Any, NamedTuple
 
 from ..archives import files_in
 from ..corpus import Document, read_annotated, tac
+from ..data.written_notes import written_notes
 from ..errors import MedlinkError
-from ..files import read_text
-from ..linking.settings import DEFAULT_ENCODER
-from ..terminology import HPO, Concept, Selection, Terminology, read_terminology, source_file
+from ..terminology import CLINICAL, HPO, Concept, Selection, Terminology, read_terminology
 from ..terminology.concept import distinct_names
 from ..terminology.rf2 import ENTITY_TYPES
 from ..terminology.systems import MEDDRA
 from ..training.sources import hold_out, read_corpus
+from ..training.tagger import COPIES, component_settings, tagger_changes
+from ..training.written import linked_notes, tagger_passages
 from . import synthetic
 from .download import download
-from .generation import generate, labelled_by_names
+from .generation import exam_lines
 
 NCBI_CORPUS = "https://www.ncbi.nlm.nih.gov/CBBresearch/Dogan/DISEASE/NCBI{}set_corpus.zip"
 MEDIC = "https://raw.githubusercontent.com/dmis-lab/BioSyn/master/preprocess/resources/medic_06Jul2012.txt"
@@ -42,7 +42,7 @@ class Vars(NamedTuple):
     test: str = ""
     selection: Selection = Selection()
 
-    def read_terminology(self, default: Path | None = None, **selected: Any) -> Terminology:
+    def read_terminology(self, default: Path | str | None = None, **selected: Any) -> Terminology:
         """`selected` is the data set's own selection, which the user's config overrides."""
         sources = [self.terminology or default, self.more_terminology]
         selection = Selection(**selected | self.selection.model_dump(exclude_defaults=True))
@@ -55,8 +55,9 @@ class Dataset:
     train: list[Document]
     dev: list[Document]
     test: list[Document]
-    #: More examples for the tagger alone.
-    generated: list[Document] = field(default_factory=list)
+    #: The written notes, if the tagger learns from those in place of `train` and `dev`.
+    tagger_train: list[Document] = field(default_factory=list)
+    tagger_dev: list[Document] = field(default_factory=list)
     #: Whether the ruler gets the terminology's names beside the training mentions.
     names: bool = False
     #: Whether the ruler's terms are measured in each kind of section apart.
@@ -68,37 +69,47 @@ class Dataset:
     fixed: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
+def clinical(given: Vars) -> Dataset:
+    """No corpus: the written notes teach the tagger, and the linker learns from the terminology."""
+    if given.dev or given.test:
+        raise MedlinkError("vars.dev and vars.test need vars.train; without it, leave them empty")
+    terminology = given.read_terminology(CLINICAL)
+    return Dataset(
+        terminology,
+        [],
+        [],
+        linked_notes("test", terminology),
+        tagger_train=tagger_passages(terminology, COPIES),
+        tagger_dev=written_notes("dev"),
+        names=True,
+        ner=tagger_changes(),
+        linker={"reranker": {"enabled": False}},
+        fixed=component_settings(terminology),
+    )
+
+
 def hpo(given: Vars) -> Dataset:
     """Sized to finish within ten minutes on two cores."""
     terminology = read_terminology(HPO)
     train, dev, test = (
         synthetic.read_notes(Path("data") / f"notes_{p}.txt") for p in ("train", "dev", "test")
     )
-    comments = re.findall(r"(?m)^comment: ([^\\\n]{60,400})$", read_text(source_file(HPO)))
-    generated = generate(Path("data/templates.txt"), terminology, size=1900)
     # Their mentions lean on the header ("EARS: small"), and so would make poor dictionary terms.
-    exam_lines = synthetic.read_notes(Path("data/exam_lines.txt"))
-    schedule = {
-        "max_steps": 180,
-        "eval_frequency": 180,
-        "optimizer": {"learn_rate": {"initial_rate": 0.0002, "warmup_steps": 20}},
-    }
+    examinations = [
+        *synthetic.read_notes(Path("data/exam_lines.txt")) * 3,
+        *exam_lines(Path("data/templates.txt"), terminology, size=700),
+    ]
     return Dataset(
         terminology,
         train,
         dev,
         test,
-        generated=[*generated, *exam_lines * 3, *labelled_by_names(comments, terminology, size=700)],
+        tagger_train=[*tagger_passages(terminology, copies=1), *_relabelled(train + examinations, "finding")],
+        tagger_dev=written_notes("dev"),
         names=True,
-        # The generated notes have the terminology's names already.
-        ner={
-            "training": schedule | {"batcher": {"size": 350}},
-            "components": {"medlink_ner": {"model": {"name": DEFAULT_ENCODER}}},
-            "corpora": {"train": {"augmenter": {"terminology": None}}},
-        },
+        ner=tagger_changes(steps=500),
         linker={"reranker_training": {"synonyms": 400}},
-        # A tagger that knows only made-up notes proposes freely, and the linker has the last word.
-        fixed={"medlink_ner": {"threshold": 0.3}, "medlink": {"threshold": 0.4}},
+        fixed=component_settings(terminology) | {"medlink": {"threshold": 0.6}},
     )
 
 
@@ -162,7 +173,7 @@ def share(given: Vars) -> Dataset:
 
 def own(given: Vars, **selected: Any) -> Dataset:
     if not (given.terminology and given.train):
-        known = f"vars.dataset is {given.dataset!r}, which is none of {', '.join(PUBLIC)}"
+        known = f"vars.dataset is {given.dataset!r}, which is none of {', '.join([CLINICAL, *PUBLIC])}"
         raise MedlinkError(f"{known}; set vars.terminology and vars.train for your own or licensed data")
     return _split(given.read_terminology(**selected), given.train, given.dev, given.test)
 
@@ -189,6 +200,8 @@ def load(given: Vars) -> Dataset:
         raise MedlinkError(
             f"{given.dataset} is a built-in data set; give your own a name, as in --vars.dataset mine"
         )
+    if given.dataset == CLINICAL and not given.train:
+        return clinical(given)
     known: dict[str, Callable[[Vars], Dataset]] = {
         "hpo": hpo,
         "ncbi": ncbi,

@@ -1,16 +1,13 @@
-"""Notes for the tagger, generated from templates and a terminology."""
+"""Exam lines for the tagger, generated from templates and a terminology."""
 
 import random
 import re
 from collections import Counter
-from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 
-from ..corpus import Document, Mention
+from ..corpus import Document
 from ..terminology import Terminology
-from ..terminology.dictionary import name_terms
-from ..text.dictionary import Dictionary
 from ..text.morphology import singular
 from ..text.sections import BODY_SITE, HEADERS
 from .synthetic import content_lines, unmarked
@@ -19,7 +16,6 @@ _CHOICE = re.compile(r"\{([^{}]*)}")
 _PLAIN_NAME = re.compile(r"[\w'-]+( [\w'-]+){0,4}")
 _BODY_PART = re.compile(r"Abnormal(?:ity of the| (?=.* morphology$)) ?([a-z ]+?)(?: morphology)?")
 _ADJECTIVE = re.compile(r"\w+(ed|ic|ent|ing|ow|ort|ong|all|rge|ide|oad|ick|hin|lat|igh|eep)")
-EXAM_SHARE = 0.4
 
 
 class _Names:
@@ -38,7 +34,6 @@ class _Names:
 class _Generator:
     def __init__(self, templates: list[str], terminology: Terminology) -> None:
         self.rng = random.Random(0)
-        self.sentences = [line for line in templates if not line.startswith(":")]
         self.items = [line[1:].strip() for line in templates if line.startswith(":")]
         self.all = _Names(terminology, set(range(len(terminology))))
         self.openings = Counter(name.split()[0].lower() for name, _ in self.all.names)
@@ -63,7 +58,7 @@ class _Generator:
             return " ".join(filter(None, [*rest, verb, first.lower()]))
         return name
 
-    def _fill(self, template: str, names: _Names, site: str = "") -> str:
+    def _fill(self, template: str, names: _Names, site: str) -> str:
         def mention(place: re.Match[str]) -> str:
             name, concept_id = names.draw(self.rng)
             return f"[{self._reworded(name, site)}|{concept_id}]"
@@ -72,12 +67,8 @@ class _Generator:
         text = re.sub("%", lambda _: self.rng.choice(names.parts or self.all.parts), text)
         return re.sub("@", mention, text)
 
-    def note(self) -> str:
+    def line(self) -> str:
         rng = self.rng
-        if rng.random() > EXAM_SHARE:
-            return " ".join(
-                self._fill(line, self.all) for line in rng.sample(self.sentences, rng.randint(1, 3))
-            )
         (site,) = rng.choices(list(self.sites), self.site_weights)
         items = [
             self._fill(item, self.sites[site], site) for item in rng.choices(self.items, k=rng.randint(1, 4))
@@ -87,18 +78,7 @@ class _Generator:
         )
 
 
-def labelled_by_names(texts: Sequence[str], terminology: Terminology, size: int) -> list[Document]:
-    """A sample of real prose, with the ruler's matches as its mentions. It shows what is not a finding."""
-    dictionary, documents = Dictionary(name_terms(terminology)), []
-    for n, text in enumerate(random.Random(0).sample(texts, size), 1):
-        documents.append(document := Document(f"prose_{n}", text))
-        for start, end, term, _ in sorted(dictionary.find(text), key=lambda match: (match.start, -match.end)):
-            if not document.mentions or start >= document.mentions[-1].end:
-                document.mentions.append(Mention(start, end, term.label))
-    return documents
-
-
-def generate(path: Path, terminology: Terminology, size: int) -> list[Document]:
-    """Short paragraphs and exam lines. The file explains its own marks."""
+def exam_lines(path: Path, terminology: Terminology, size: int) -> list[Document]:
+    """Lines such as "EARS: low set". The file of templates explains its own marks."""
     generator = _Generator(content_lines(path), terminology)
-    return [unmarked(f"generated_{n}", generator.note()) for n in range(1, size + 1)]
+    return [unmarked(f"generated_{n}", generator.line()) for n in range(1, size + 1)]

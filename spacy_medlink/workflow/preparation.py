@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import spacy
-from thinc.api import Config
 
 from ..corpus import docbin, jsonl
 from ..errors import MedlinkError, bad_file
@@ -14,6 +13,7 @@ from ..staging import staged
 from ..terminology import jsonl as concepts
 from ..training.resolution import adjustment_records, adjustment_summary
 from ..training.settings import read_config
+from ..training.tagger import changed_config
 from . import datasets
 
 _TRUTHS = {"": True, "yes": True, "true": True, "no": False, "false": False}
@@ -25,15 +25,8 @@ def terminology_in(folder: Path) -> Path:
 
 def _config(chosen: str, default: str, changes: dict[str, Any]) -> str:
     """The user's config as it is, or else the default with the data set's changes."""
-    return read_text(Path(chosen).expanduser()) if chosen else _changed(read_text(Path(default)), changes)
-
-
-def _changed(config: str, changes: dict[str, Any]) -> str:
     return (
-        Config()
-        .from_str(config.replace("\r\n", "\n"), interpolate=False)
-        .merge(changes)
-        .to_str(interpolate=False)
+        read_text(Path(chosen).expanduser()) if chosen else changed_config(read_text(Path(default)), changes)
     )
 
 
@@ -57,17 +50,17 @@ def convert(folder: Path, ner_config: str, linker_config: str, corpus_text: str,
                     "by_section": data.by_section,
                     "fixed": data.fixed,
                     "corpus_text": keep_text,
+                    "written": bool(data.tagger_train),
                 }
             ),
             "ner.cfg": _config(ner_config, "configs/ner.cfg", data.ner),
             "linker.cfg": linker
             if keep_text
-            else _changed(linker, {"retrieval": {"training_mentions": False}}),
+            else changed_config(linker, {"retrieval": {"training_mentions": False}}),
         }.items():
             (draft / name).write_text(text, encoding="utf-8", newline="")
-        # A few written notes would be lost among the generated ones.
-        written = data.train * (3 if data.generated else 1)
-        for part, documents in {"train": written + data.generated, "dev": data.dev}.items():
+        tagged = {"train": data.tagger_train or data.train, "dev": data.tagger_dev or data.dev}
+        for part, documents in tagged.items():
             docbin.write(documents, draft / f"{part}.spacy", spacy.blank("en"))
         for part, documents in {"train": data.train, "dev": data.dev, "test": data.test}.items():
             jsonl.write(documents, draft / f"{part}.jsonl")

@@ -5,15 +5,17 @@ from pathlib import Path
 
 from spacy.language import Language
 
+from ..cli.main import main
 from ..corpus import Document, read_annotated
 from ..corpus.links import as_record, remarks
 from ..evaluation.report import as_table
-from ..pipelines import HAS_CORPUS_TEXT, add_status, linker_of, load_pipeline, new_pipeline, save_pipeline
+from ..pipelines import HAS_CORPUS_TEXT, linker_of, load_pipeline, new_pipeline, save_pipeline
 from ..pipes.ner import MentionTagger
 from ..running import annotate
 from ..store import read_json
 from ..terminology import read_terminology
 from ..text.sections import find_sections, section_at
+from ..training.assembly import assembled
 from ..training.sources import Sources, ruler_terms
 from .datasets import PUBLIC
 from .preparation import terminology_in
@@ -31,9 +33,24 @@ def _unannotated_sections(documents: Sequence[Document]) -> list[str]:
     return [] if inside > 0.02 * total else ["medications"]
 
 
+def _corpus(folder: Path, part: str) -> list[Path]:
+    """The file of this part of the corpus, unless the data set has none."""
+    path = folder / f"{part}.jsonl"
+    return [path] if path.stat().st_size else []
+
+
+def linker(folder: Path, output: Path, gpu_id: str) -> int:
+    """Run `medlink train`, with the corpus if the data set has one."""
+    options = {"--config": folder / "linker.cfg", "--output": output, "--gpu-id": gpu_id or -1}
+    options |= {f"--{part}": path for part in ("train", "dev") for path in _corpus(folder, part)}
+    return main(
+        ["train", str(terminology_in(folder)), *(f"{flag}={value}" for flag, value in options.items())]
+    )
+
+
 def dictionary(folder: Path, output: Path) -> None:
     """Learn the ruler's terms."""
-    sources = Sources(read_terminology(terminology_in(folder)), read_annotated([folder / "train.jsonl"]))
+    sources = Sources(read_terminology(terminology_in(folder)), read_annotated(_corpus(folder, "train")))
     settings = read_json(folder / "dataset.json")
     terms = ruler_terms(sources, settings["names"], settings["by_section"], settings["corpus_text"])
     nlp = new_pipeline(terms)
@@ -52,24 +69,16 @@ def assemble(folder: Path, tagger: Path, ruler: Path, linker: Path, output: Path
             fixed[name] = tagger_settings(pipe, rules, read_annotated([folder / "dev.jsonl"]))
             print(f"{name}: {', '.join(f'{key} {value}' for key, value in fixed[name].items())}")
     links = load_pipeline(linker)
-    nlp = new_pipeline()
-    nlp.add_pipe("medlink_sections")
-    # Sourcing brings along every word that the parts have seen.
-    strings = set(nlp.vocab.strings)
-    parts = [("medlink_ruler", rules), *((name, tags) for name in tags.pipe_names), ("medlink_merge", rules)]
-    for name, source in [*parts, ("medlink", links)]:
-        nlp.add_pipe(name, source=source)
-        nlp.get_pipe_config(name).update(fixed.get(name, {}))
-    add_status(nlp)
+    nlp, strings = assembled(rules, tags, links, fixed)
     nlp.meta.update(name=f"medlink_{output.name}", held_out=links.meta["held_out"])
     nlp.meta[HAS_CORPUS_TEXT] = rules.meta[HAS_CORPUS_TEXT]
     save_pipeline(nlp, output, strings)
 
 
-def _example(nlp: Language, dataset: str, corpus: Path) -> Document:
+def _example(nlp: Language, is_public: bool, corpus: Path) -> Document:
     """A test document. A user's own may be about a patient, so a note is made up from concepts' names."""
-    if dataset in PUBLIC:
-        return min(read_annotated([corpus]), key=lambda document: abs(len(document.mentions) - 5))
+    if is_public:
+        return min(read_annotated([corpus]), key=lambda document: abs(len(document.mentions) - 8))
     terminology = linker_of(nlp).terminology
     names = [concept.name.lower() for concept in terminology.concepts[:: max(1, len(terminology) // 3)][:3]]
     return Document("example", f"The patient has a history of {' and of '.join(names)}.")
@@ -78,10 +87,13 @@ def _example(nlp: Language, dataset: str, corpus: Path) -> Document:
 def show(pipeline: Path, scores: Path, corpus: Path) -> None:
     """Print the scores and one linked note."""
     print(as_table(read_json(scores)))
-    if pipeline.name == "hpo":
-        print("\nThese notes are synthetic and model-labelled: the scores are a smoke check, not a result.")
+    is_written = read_json(corpus.with_name("dataset.json")).get("written", False)
+    if is_written:
+        print(
+            "\nThese notes are model-written and model-labelled: the scores are a smoke check, not a result."
+        )
     nlp = load_pipeline(pipeline)
-    example = _example(nlp, pipeline.name, corpus)
+    example = _example(nlp, is_written or pipeline.name in PUBLIC, corpus)
     ((_, entities),) = annotate(nlp, [example])
     print(f"\n{example.text}\n")
     for entity in entities:

@@ -1,0 +1,22 @@
+"""Where a mention must not reach: over a cue before it, or over a second name beside it."""
+
+import re
+
+#: Words that say whether the patient has what follows.
+_CUE = re.compile(
+    r"(?i)(?:(?:no|not|nil|without|denies|denied|negative(?: for)?|positive for|possible|probable|suspected"
+    r"|likely|r/o|rule out|s/p|status post|h/o|hx of|(?:family |past |prior )?history of|evidence of|signs of"
+    r"|risk of|any|known)\s+|[?+-]\s*)+"
+)
+_JOINER = re.compile(r"(?i)\s*(?:,|/|&|\b(?:and|or|nor)\b)[\s,/]*(?:(?:and|or|nor)\s+)?")
+
+
+def cue_length(mention: str) -> int:
+    """How many of the mention's first characters are cues, and not part of a name."""
+    cue = _CUE.match(mention)
+    return cue.end() if cue and cue.end() < len(mention) else 0
+
+
+def is_joiner(text: str) -> bool:
+    """Whether the text between two names only lists them, as "or" does."""
+    return _JOINER.fullmatch(text) is not None
