@@ -100,6 +100,9 @@ class Examiner:
         found = map(self.kb.terminology.find, mention.suggested if isinstance(mention, Detected) else ())
         suggested = tuple(concept for concept in found if concept is not None)
         is_paraphrase = isinstance(mention, Detected) and mention.is_paraphrase and self.judge is not None
+        if self.kb.lexicon and kind and suggested and all(self.kb.lexicon.misfits(kind, list(suggested))):
+            # A tagger has given the ruler's match another label: "general anesthetic" as a procedure.
+            is_paraphrase = True
         around = Surroundings(document.text, mention.start, mention.end)
         if self._wording and read.text:
             text = self._wording(read.text, kind, around, hidden)

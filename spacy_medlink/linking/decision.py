@@ -81,7 +81,7 @@ def true_otherwise(candidates: Candidates, exact: numpy.ndarray) -> numpy.ndarra
     """
     missing = max(1 - exact.sum(), 0)
     same = expit(candidates.column("same_odds"))
-    broader = candidates.column("broader_share") * numpy.where(candidates.column("type_differs"), 0.5, 1)
+    broader = candidates.column("broader_share") * (1 - candidates.column("type_differs"))
     return missing * broader + (exact.sum() - exact) * (same / 2 + (1 - same) * broader)
 
 

@@ -148,7 +148,8 @@ class Retriever:
         parents = {
             parent for concept in found.firsts for parent in self.knowledge.terminology.parents(concept)
         }
-        found.concepts.update(filter(self.masks(lookup.restrictions).allow, named | parents))
+        masks = self.masks(lookup.restrictions)
+        found.concepts.update(c for c in named | parents if c is not None and masks.allow(c))
 
     def _add(
         self,

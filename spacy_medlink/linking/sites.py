@@ -16,7 +16,8 @@ NEAR_WORDS = 4
 _WORD = re.compile(r"[^\W\d_]+")
 #: "pain in the back of her left knee": the words between the mention and the end of its phrase.
 _PHRASE_AFTER = re.compile(
-    r" (?:(?:is|was|are|were) )?(?:noted |seen |present |felt )?(?:in|of|over|at|on|to|about|around|along|across)"
+    r" (?:(?:is|was|are|were) )?(?:noted |seen |present |felt )?"
+    r"(?:in|of|over|at|on|to|about|around|along|across)"
     r"((?: (?!(?:and|or|with|for|but|which|that|when|since|after|is|was)\b)[A-Za-z]+){1,6})",
     re.IGNORECASE,
 )
@@ -47,6 +48,9 @@ def sites_around(text: str, start: int, end: int) -> Iterator[tuple[str, ...]]:
     heading = _HEADING.search(before)
     if heading:
         yield from _sites_in(heading[1])[-1:]
+        # A field's name completes its value: "ANESTHESIA: General".
+        if not before[heading.end(1) + 1 :].strip():
+            yield (heading[1],)
     if is_local and len(_sites_in(before)) == 1:
         yield from _sites_in(before)
 

@@ -1,7 +1,7 @@
 """From a clinician's words to the terminology's, with the lexicon."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from ..text.function_words import FUNCTION_WORDS, is_shouted
@@ -52,6 +52,8 @@ class Wording:
             return True
         own = self._sources(text, hidden).keys()
         meant = {c for sense in senses for name in sense.meanings for c in self._sources(name, hidden)}
+        if any(sense.kind == kind for sense in senses) and self._misfit(kind, own):
+            return True
         if not own & meant:
             # The terminology has a sense of its own, which holds unless the context is for another.
             sense = settle(senses, around)
@@ -64,6 +66,11 @@ class Wording:
         return is_abbreviation(text) or (
             any(s.clues for s in senses) and settle(senses, around, kind) is not None
         )
+
+    def _misfit(self, kind: str | None, concepts: Iterable[int | None]) -> bool:
+        """Whether none of the concepts has a type for this kind of mention."""
+        known = [concept for concept in concepts if concept is not None]
+        return bool(kind and self.kb.lexicon and all(self.kb.lexicon.misfits(kind, known)))
 
     def _meaning(self, sense: Sense | None, hidden: Hidden) -> str:
         if sense is None or sense.kind == NO_CONCEPT:

@@ -10,7 +10,7 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..text.abbreviations import DETECTORS, find_definitions
-from ..text.boundaries import cue_length, is_joiner
+from ..text.boundaries import cue_length, first_phrase_length, is_joiner
 from ..text.dictionary import Dictionary
 from ..text.function_words import FUNCTION_WORDS, is_function_word
 from ..text.sections import section_at
@@ -38,6 +38,7 @@ from .spans import (
         "abbreviations": True,
         "overwrite": False,
         "skip_headers": True,
+        "shorten": False,
     },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
@@ -49,6 +50,7 @@ def make_merger(
     abbreviations: bool,
     overwrite: bool,
     skip_headers: bool,
+    shorten: bool,
 ) -> "SpanMerger":
     return SpanMerger(
         name,
@@ -57,6 +59,7 @@ def make_merger(
         abbreviations=abbreviations,
         overwrite=overwrite,
         skip_headers=skip_headers,
+        shorten=shorten,
     )
 
 
@@ -72,10 +75,12 @@ class SpanMerger(Pipe):
         abbreviations: bool,
         overwrite: bool,
         skip_headers: bool,
+        shorten: bool,
     ) -> None:
         self.name, self.spans_key = name, spans_key
         self.skip_sections, self.abbreviations, self.overwrite = skip_sections, abbreviations, overwrite
         self.skip_headers = skip_headers
+        self.shorten = shorten
 
     def __call__(self, doc: Doc) -> Doc:
         self.set_annotations(doc, self.predict(doc))
@@ -85,7 +90,7 @@ class SpanMerger(Pipe):
         """The spans that stay, nested ones too."""
         text = layout_of(doc).source
         sections = sections_of(doc, text)
-        spans = _without_swallowing(doc, list(doc.spans.get(self.spans_key, ())))
+        spans = _without_swallowing(doc, list(doc.spans.get(self.spans_key, ())), self.shorten)
         if self.abbreviations and spans:
             spans = _with_abbreviations(doc, text, spans)
 
@@ -114,7 +119,7 @@ class SpanMerger(Pipe):
         return score_spans(examples, spans_key=None)
 
 
-def _without_swallowing(doc: Doc, spans: list[Span]) -> list[Span]:
+def _without_swallowing(doc: Doc, spans: list[Span], shorten: bool) -> list[Span]:
     """A span that is no name gives way if it only lists names, and loses the cues that it starts with."""
     requested = marked(doc, REQUESTED)
     names = [span for span in spans if span.id or (span.start_char, span.end_char) in requested]
@@ -124,10 +129,10 @@ def _without_swallowing(doc: Doc, spans: list[Span]) -> list[Span]:
     kept = list(names)
     for span in spans:
         if span.end not in name_ends.get(span.start, ()):
-            cue_end = span.start_char + cue_length(span.text)
-            first = next(token.i for token in span if token.idx + len(token) > cue_end)
-            rest = Span(doc, first, span.end, span.label)
-            if not _lists_names(rest, name_ends):
+            start = span.start_char + cue_length(span.text)
+            end = span.start_char + first_phrase_length(span.text) if shorten else span.end_char
+            rest = doc.char_span(start, end, span.label, alignment_mode="expand") if start < end else span
+            if rest and not _lists_names(rest, name_ends):
                 kept.append(rest)
     return kept
 

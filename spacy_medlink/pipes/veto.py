@@ -39,7 +39,7 @@ def veto_matches(doc: Doc, words: WordLabels, least: float, spans_key: str | Non
         if (span.start_char, span.end_char) in requested:
             kept.append(span)
         elif probabilities.sum() >= least:
-            label = words.labels[probabilities.argmax()]
+            label = words.labels[int(probabilities.argmax())]
             kept.append(Span(doc, span.start, span.end, label, span_id=span.id))
     doc.spans[key] = kept
     if spans_key is None:

@@ -9,6 +9,21 @@ _CUE = re.compile(
     r"|risk of|any|known)\s+|[?+-]\s*)+"
 )
 _JOINER = re.compile(r"(?i)\s*(?:,|/|&|\b(?:and|or|nor)\b)[\s,/]*(?:(?:and|or|nor)\s+)?")
+#: Where a mention has surely ended: at the end of a sentence, or at a dash between two remarks.
+_BREAK = re.compile(r"(?<=[A-Za-z]{2})[.;:]\s+|\s+-\s*")
+#: Where a phrase goes on to say where or how: "pain over the back of her hand".
+_PREPOSITION = re.compile(r"(?i)\s(?:in|of|to|over|with|at|from|on|across|along|during)\s")
+#: A name is seldom more than this many words longer than its first preposition.
+MAX_WORDS_AFTER = 2
+
+
+def first_phrase_length(mention: str) -> int:
+    """How many of the mention's characters come before a break, or before a long phrase that qualifies it."""
+    head = _BREAK.split(mention)[0]
+    preposition = _PREPOSITION.search(head)
+    if preposition and len(head[preposition.end() :].split()) > MAX_WORDS_AFTER:
+        return preposition.start()
+    return len(head)
 
 
 def cue_length(mention: str) -> int:

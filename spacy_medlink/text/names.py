@@ -74,7 +74,9 @@ class Names:
                 prefixes.add(key := _followed_by(key, word))
             written.append((key, n))
             content = [word for word in words if word not in GLUE and word != ","]
-            if 0 < len(content) <= MAX_REORDERED_WORDS and all(map(str.isalnum, content)):
+            # "on edge" is not any edge, nor "triple A" a triple.
+            is_idiom = "a" in words or (len(content) == 1 and len(words) > 1)
+            if 0 < len(content) <= MAX_REORDERED_WORDS and all(map(str.isalnum, content)) and not is_idiom:
                 bags.append((_roots(content), n))
         concepts: dict[tuple[str, ...], str] = {}
         for bag, n in bags:

@@ -61,7 +61,7 @@ def _word_set(listed: str) -> frozenset[str]:
 def qualifiers() -> Qualifiers:
     """The lists in `data/sites.tsv` and `data/qualifiers.tsv`."""
     sites = {singular(word): tuple(row) for row in table_rows(DATA / "sites.tsv") for word in row}
-    directions = {}
+    directions: dict[str, tuple[frozenset[str], frozenset[str]]] = {}
     classes = {}
     for kind, listed in table_rows(DATA / "qualifiers.tsv"):
         if kind == "opposite":

@@ -14,10 +14,11 @@ from ..terminology.lexicon import glossary_of, label_of
 from ..text.lexicon import Sense, shipped_lexicon
 
 #: The share of mentions that become another name, in each copy of the notes but the first.
-SWAPPED_SHARE = 0.3
+SWAPPED_SHARE = 0.25
 #: A passage ends at the first end of a sentence or line after this many characters.
 PASSAGE_LENGTH = 300
-_PLAIN_NAME = re.compile(r"[\w'-]+( [\w'-]+){0,3}")
+#: A longer name, or one with little words in it, would teach the tagger to run on past a mention's end.
+_PLAIN_NAME = re.compile(r"[\w'-]{3,}( (?!(?:the|and|with|for|not|his|her)\b)[\w'-]{3,}){0,2}")
 _PASSAGE_END = re.compile(r"(?<=[a-z]{2}\.) +|\n(?=[A-Z\d-])")
 
 
@@ -38,7 +39,8 @@ def linked_notes(part: Part, terminology: Terminology) -> list[Document]:
     glossary, lexicon = glossary_of(terminology), shipped_lexicon()
     labels = labels_for(terminology)
 
-    def linked(mention: NamedMention) -> Mention:
+    def linked(mention: Mention) -> Mention:
+        assert isinstance(mention, NamedMention)
         own = Sense(mention.name, (mention.name, mention.name.replace(" and ", " + ")), mention.label)
         senses = [own, *(sense for sense in lexicon.senses_of(mention.name) if sense.kind == mention.label)]
         concepts = next(filter(None, map(glossary.concepts_of, senses)), ())
@@ -46,16 +48,17 @@ def linked_notes(part: Part, terminology: Terminology) -> list[Document]:
         return Mention(mention.start, mention.end, labels[mention.label], ids, status=mention.status)
 
     return [
-        replace(note, mentions=[linked(m) for m in note.mentions if m.label in labels])  # type: ignore[arg-type]
+        replace(note, mentions=[linked(m) for m in note.mentions if m.label in labels])
         for note in written_notes(part)
     ]
 
 
 def _stand_ins(terminology: Terminology) -> dict[str, list[list[str]]]:
     """For each kind of mention, lists of names: the lexicon's, and the terminology's if it has the kind."""
-    from_lexicon, from_terminology = defaultdict(list), defaultdict(list)
+    from_lexicon = defaultdict(list)
+    from_terminology: dict[str, list[str]] = defaultdict(list)
     for sense in shipped_lexicon().senses:
-        if not sense.clues and len(sense.written) > 2:
+        if not sense.clues and _PLAIN_NAME.fullmatch(sense.written):
             from_lexicon[sense.kind].append(sense.written)
     types = glossary_of(terminology).types_by_kind
     for concept in terminology:
@@ -88,10 +91,10 @@ def _with_other_names(
 def passages(note: Document) -> Iterator[Document]:
     """The note in short pieces: a batch then draws on many notes, and attention costs little."""
     cuts = [0]
-    for end in _PASSAGE_END.finditer(note.text):
-        is_inside = any(mention.start < end.end() < mention.end for mention in note.mentions)
-        if end.end() - cuts[-1] >= PASSAGE_LENGTH and not is_inside:
-            cuts.append(end.end())
+    for cut in (found.end() for found in _PASSAGE_END.finditer(note.text)):
+        is_inside = any(mention.start < cut < mention.end for mention in note.mentions)
+        if cut - cuts[-1] >= PASSAGE_LENGTH and not is_inside:
+            cuts.append(cut)
     for start, end in zip(cuts, [*cuts[1:], len(note.text)], strict=True):
         inside = [mention for mention in note.mentions if start <= mention.start < end]
         moved = [Mention(mention.start - start, mention.end - start, mention.label) for mention in inside]

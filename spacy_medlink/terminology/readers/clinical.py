@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...archives import File
 from ...files import read_lines, read_text
+from ...text.morphology import root
 from ...text.normal import is_short_form, name_key
 from .. import obo
 from ..concept import Concept
@@ -100,12 +101,18 @@ def _plain_names(name: str, synonyms: str) -> tuple[str, ...]:
     return (name, *(synonym for synonym in synonyms.split("|") if synonym and not _FORMULA.search(synonym)))
 
 
+def _roots(name: str) -> Key:
+    """What "Fractured rib" and "Rib Fractures" share."""
+    return tuple(sorted(map(root, name_key(name))))
+
+
 def _pairs(findings: Sequence[Concept], headings: Sequence[Concept]) -> dict[str, str]:
     """For each MeSH finding that HPO has too, HPO's id. A preferred name must be a name of the other."""
     with_name = defaultdict(list)
     for finding in findings:
         for key in {name_key(name) for name in finding.exact_names if not is_short_form(name)}:
             with_name[key].append(finding)
+    with_roots = {_roots(finding.name): finding for finding in findings}
     matches = []
     for heading in (heading for heading in headings if heading.type == "finding"):
         for key in {name_key(name) for name in heading.names}:
@@ -113,6 +120,8 @@ def _pairs(findings: Sequence[Concept], headings: Sequence[Concept]) -> dict[str
                 preferred = (key == name_key(finding.name)) + (key == name_key(heading.name))
                 if preferred:
                     matches.append((-preferred, key != name_key(heading.name), heading.id, finding.id))
+        if _roots(heading.name) in with_roots and " " in heading.name:
+            matches.append((0, True, heading.id, with_roots[_roots(heading.name)].id))
     pairs: dict[str, str] = {}
     taken = set()
     for *_, heading_id, finding_id in sorted(matches):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from ...text.lexicon import is_abbreviation, shipped_lexicon
 from ...text.normal import name_key
 from ..concept import Concept, Terminology
 from ..reading import Reading
@@ -22,13 +23,25 @@ def phenotypes(concepts: Iterable[Concept], type_name: str, reading: Reading) ->
 
 
 def _with_honest_scopes(concept: Concept) -> Concept:
-    """HPO lists plain "Urinary tract infections" as an exact name of the recurrent ones. It is broader."""
-    course, _, rest = concept.name.lower().partition(" ")
-    if course not in _COURSES:
-        return concept
-    broader = [
+    """HPO calls many synonyms exact that are broader: "Urinary tract infections" for the recurrent ones."""
+    loose = [
         name
-        for name in concept.names
-        if name_key(name) == name_key(rest) or (course == "recurrent" and not _RECURRENCE.search(name))
+        for name in concept.names[1:]
+        if _lacks_the_course(name, concept) or _means_another(name, concept)
     ]
-    return replace(concept, related_names=tuple(dict.fromkeys([*concept.related_names, *broader])))
+    return replace(concept, related_names=tuple(dict.fromkeys([*concept.related_names, *loose])))
+
+
+def _lacks_the_course(name: str, concept: Concept) -> bool:
+    course, _, rest = concept.name.lower().partition(" ")
+    if course == "recurrent" and not _RECURRENCE.search(name):
+        return True
+    return course in _COURSES and name_key(name) == name_key(rest)
+
+
+def _means_another(name: str, concept: Concept) -> bool:
+    """Whether clinicians use the word for something else, as "pinched nerve" is no neuroma."""
+    senses = [] if is_abbreviation(name) else shipped_lexicon().senses_of(name)
+    meanings = {name_key(meaning) for sense in senses for meaning in sense.meanings} - {name_key(name)}
+    is_own_meaning = any(name_key(name) in map(name_key, sense.meanings) for sense in senses)
+    return bool(meanings) and not is_own_meaning and meanings.isdisjoint(map(name_key, concept.names))

@@ -64,7 +64,7 @@ def _heading(record: Element) -> Heading:
         for concept_id in _texts(relation, "Concept2UI")
     }
     exact = _texts(record, f"{record.tag.replace('DescriptorRecord', 'Descriptor')}Name/String")
-    related = []
+    related: list[str] = []
     for concept in record.iterfind("ConceptList/Concept"):
         terms = _texts(concept, "TermList/Term[@IsPermutedTermYN='N']/String")
         is_loose = concept.get("PreferredConceptYN") != "Y" and concept.findtext("ConceptUI") in loose
@@ -94,7 +94,7 @@ def _lineage(tree_number: str) -> list[str]:
 def types_of(headings: Sequence[Heading]) -> dict[str, str]:
     """Each heading's type, by its id. A supplementary record has that of its descriptors."""
     branches, exceptions = _types_in("mesh_branches.tsv"), _types_in("mesh_headings.tsv")
-    types = {}
+    types: dict[str, str] = {}
     for heading in sorted(headings, key=lambda heading: not heading.tree_numbers):
         found = [types.get(descriptor, OTHER) for descriptor in heading.mapped_to]
         for tree_number in heading.tree_numbers:
