@@ -204,17 +204,17 @@ class MentionTagger(StoredPipe, TrainablePipe):
                 # Case tells a short form from a word.
                 forms = [word[0] if is_short_form(word[0]) else word[0].lower() for word in words]
                 tagged = pooled(tagged, forms, self.consistency)
+            wanted = [span for span in tagged if span.label in given]
+            labels = {(places[s.start][0], places[s.end - 1][1]): given[s.label] for s in wanted}
             found = [
-                (places[span.start][0], places[span.end - 1][1], given[span.label])
-                for span in tagged
-                if span.probability >= self.threshold and span.label in given
+                (places[s.start][0], places[s.end - 1][1]) for s in wanted if s.probability >= self.threshold
             ]
-            split_tokens(doc, (offset for start, end, _ in found for offset in (start, end)))
-            spans = [doc.char_span(*span, alignment_mode="expand") for span in found]
+            split_tokens(doc, (offset for place in found for offset in place))
+            spans = [doc.char_span(*place, labels[place], alignment_mode="expand") for place in found]
             if self.veto:
                 probabilities = label_probabilities(rows, transitions)[:, list(given)]
                 opinion = WordLabels(places, list(given.values()), probabilities)
-                veto_matches(doc, opinion, self.veto, self.spans_key)
+                veto_matches(doc, opinion, labels, self.veto, self.spans_key)
             add_spans(doc, list(filter(None, spans)), self.spans_key)
 
     def _given_labels(self) -> dict[int, str]:

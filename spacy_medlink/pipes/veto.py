@@ -1,7 +1,7 @@
 """The tagger's say on the dictionary's matches."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy
@@ -9,6 +9,9 @@ from spacy.tokens import Doc, Span
 
 from ..text.layout import Place
 from .spans import REQUESTED, SPANS_KEY, add_entities, marked, own_entities, remove_entities
+
+#: What it counts for a match that its words are in a mention of another type, as "knee" is in "knee pain".
+OTHER_LABEL = 0.5
 
 
 class WordLabels(NamedTuple):
@@ -19,28 +22,32 @@ class WordLabels(NamedTuple):
     #: Words by labels: the probability that the word is part of a mention with the label.
     probabilities: numpy.ndarray
 
-    def of(self, span: Span) -> numpy.ndarray:
-        """The mean probabilities of the span's words."""
+    def support(self, span: Span, label: str) -> float:
+        """How likely the span's words are to be in a mention with this label. Other labels count for less."""
         first = bisect_left(self.places, span.start_char, key=lambda place: place[0])
         end = bisect_left(self.places, span.end_char, key=lambda place: place[0])
-        return self.probabilities[first:end].sum(axis=0) / max(end - first, 1)
+        means = self.probabilities[first:end].sum(axis=0) / max(end - first, 1)
+        weights = [1 if label == own or label not in self.labels else OTHER_LABEL for own in self.labels]
+        return float(means @ weights)
 
 
-def veto_matches(doc: Doc, words: WordLabels, least: float, spans_key: str | None) -> None:
-    """Drop the matches whose words are less likely than `least` to be in a mention. Relabel the others.
+def veto_matches(
+    doc: Doc, words: WordLabels, tagged: Mapping[Place, str], least: float, spans_key: str | None
+) -> None:
+    """Drop the matches whose words are less likely than `least` to be in a mention.
 
+    `tagged` has the labels of the tagger's own spans, and a match at the same place takes that label.
     What a user's pattern asks for stays as it is.
     """
     key = spans_key or SPANS_KEY
     requested = marked(doc, REQUESTED)
     kept = []
     for span in doc.spans.get(key, ()):
-        probabilities = words.of(span)
-        if (span.start_char, span.end_char) in requested:
+        place = (span.start_char, span.end_char)
+        if place in requested:
             kept.append(span)
-        elif probabilities.sum() >= least:
-            label = words.labels[int(probabilities.argmax())]
-            kept.append(Span(doc, span.start, span.end, label, span_id=span.id))
+        elif words.support(span, tagged.get(place, span.label_)) >= least:
+            kept.append(Span(doc, span.start, span.end, tagged.get(place, span.label_), span_id=span.id))
     doc.spans[key] = kept
     if spans_key is None:
         remove_entities(doc, own_entities(doc))
