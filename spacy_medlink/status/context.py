@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,9 +16,13 @@ from .words import Word, words_of
 #: How many units to either side of a mention are read. The limits keep the time linear.
 MAX_BEFORE = 160
 MAX_AFTER = 40
+MAX_CELLS = 7
 #: The unit between the lead of a list and one of its items.
 ITEM = Unit("\u2022", NO_CATEGORIES, 0, 0)
+#: The unit between a mention and a later cell of its row.
+DASH = Unit("-", NO_CATEGORIES, 0, 0)
 
+_CELL_CUES = frozenset(["past_after", "stopped_after", "possible_after", "absent_after", "other_before"])
 _KIND_OF_LABEL = {
     "finding": re.compile(
         "finding|disease|disorder|problem|symptom|condition|phenotyp|diagnos[ie]s|reaction"
@@ -95,6 +99,19 @@ class Note:
     def _number_at(self, offset: int) -> int:
         return max(0, bisect_right(self._sentence_starts, offset) - 1)
 
+    def _other_cells(self, number: int, step: int) -> Iterator[Unit]:
+        """The cells to one side in a table's row that hold one unit only, such as "Mother" or "Resolved"."""
+        for other in range(number + step, number + step * MAX_CELLS, step):
+            if not 0 <= other < len(self._sentences):
+                break
+            left, right = sorted((other, other - step))
+            gap = self.text[self._sentences[left].end - 1 : self._sentences[right].start]
+            if "\n" in gap or not {"\t", "|"} & set(gap):
+                break
+            units = [unit for unit in self._sentence_units(other) if unit.text != "|"]
+            if len(units) == 1:
+                yield units[0]
+
     def _before(self, start: int) -> list[Unit]:
         number = self._number_at(start)
         units = self._sentence_units(number)
@@ -105,14 +122,19 @@ class Note:
         lead = self._sentences[number].lead
         if lead is not None:
             before = [*self._sentence_units(lead)[-MAX_AFTER:], ITEM, *before]
-        return _without_closed_brackets(before)
+        relatives = [cell for cell in self._other_cells(number, -1) if "other_before" in cell.categories]
+        return _without_closed_brackets([*relatives[:1], ITEM, *before] if relatives else before)
 
     def _after(self, end: int) -> list[Unit]:
-        units = self._sentence_units(self._number_at(end - 1))
+        number = self._number_at(end - 1)
+        units = self._sentence_units(number)
         count = bisect_left(units, end, key=lambda unit: unit.start)
         after = units[count : count + MAX_AFTER]
         if count and units[count - 1].end > end:
             after = self._finder(self._words_at(end, units[count - 1].end)) + after
+        cells = [cell for cell in self._other_cells(number, 1) if cell.categories & _CELL_CUES]
+        if cells and all(unit.text == "|" for unit in after):
+            return [DASH, cells[0]]
         return _without_asides(after)
 
     def context(self, place: Place, kind: str) -> Context:

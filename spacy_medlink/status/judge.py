@@ -6,17 +6,19 @@ from typing import NamedTuple
 from ..text.layout import Layout, Place
 from ..text.sections import Section
 from .context import Context, Note, kind_of
-from .cues import USERS, CueFinder, Unit
+from .cues import CueFinder, Unit
 from .features import features_of
 from .forms import Answer, answer_to, is_undone
 from .model import Model
-from .rules import DENIALS, FAMILIES, Ruling, header_cue, rulings
-from .scope import nearest_cues, reaching_cues
+from .rules import DENIALS, Ruling, is_firm, possible_cues, rulings
+from .scope import reaching_cues
 from .verdict import ABSENT, HYPOTHETICAL, OTHER, PAST, PRESENT, Verdict
 from .wording import core_of, states_absence
 
 #: The model must give `present` and `past` this much probability together, or it gives another status.
 MIN_AFFIRMED = 0.5
+#: The odds of a status that no cue could give are multiplied by this: the model trusts other words too much.
+UNCUED_FACTOR = 0.1
 
 
 class Claim(NamedTuple):
@@ -43,6 +45,8 @@ class Evidence(NamedTuple):
     answer: Answer | None
     reaching: dict[str, Unit]
     rulings: list[Ruling]
+    #: For each status, the nearest cue that could give it.
+    possible: dict[str, Unit]
 
     def features(self) -> set[str]:
         """What the model is told."""
@@ -82,11 +86,16 @@ class Judge:
         return [_evidence(note, core, claim) for core, claim in zip(cores, claims, strict=True)]
 
     def status(self, evidence: Evidence) -> str:
-        """The status of a mention that the layout does not answer for. A user's cue is obeyed."""
+        """The status of a mention that the layout does not answer for."""
         first = evidence.rulings[0]
-        if first.cue and USERS in first.cue.categories:
+        if is_firm(first, evidence.context):
             return first.status
-        return likeliest(self.model.probabilities(evidence.features()))
+        odds = self.model.probabilities(evidence.features())
+        cued = {*evidence.possible, *(ruling.status for ruling in evidence.rulings)}
+        for status in odds:
+            if status not in cued:
+                odds[status] *= UNCUED_FACTOR
+        return likeliest(odds)
 
     def _verdict(self, evidence: Evidence) -> Verdict:
         """The verdict, with its cue's place in the layout's text."""
@@ -94,20 +103,17 @@ class Judge:
             return _answered(evidence.answer, evidence.rulings[0])
         status = self.status(evidence)
         families = {ruling.family for ruling in evidence.rulings}
-        is_allergy = "allergy" in families or (
-            evidence.context.section == "allergy" and not evidence.context.kind
-        )
         return Verdict.of(
             status,
             _deciding_cue(status, evidence),
             denied=not families.isdisjoint(DENIALS),
-            allergy=is_allergy and status == HYPOTHETICAL,
+            allergy="allergy" in families and status == HYPOTHETICAL,
         )
 
 
 def likeliest(probabilities: Mapping[str, float]) -> str:
     """The status to give. Whether the patient has it is settled first, since the doubts share their votes."""
-    is_affirmed = probabilities[PRESENT] + probabilities[PAST] >= MIN_AFFIRMED
+    is_affirmed = probabilities[PRESENT] + probabilities[PAST] >= MIN_AFFIRMED * sum(probabilities.values())
     choices = [status for status in probabilities if (status in (PRESENT, PAST)) == is_affirmed]
     return max(choices, key=probabilities.__getitem__)
 
@@ -122,7 +128,7 @@ def _evidence(note: Note, place: Place, claim: Claim) -> Evidence | None:
     else:
         answer = answer_to(note.text, context)
     reaching = reaching_cues(context)
-    return Evidence(context, answer, reaching, rulings(context, reaching))
+    return Evidence(context, answer, reaching, rulings(context, reaching), possible_cues(context))
 
 
 def _answered(answer: Answer, ruling: Ruling) -> Verdict:
@@ -139,13 +145,6 @@ def _answered(answer: Answer, ruling: Ruling) -> Verdict:
 
 def _deciding_cue(status: str, evidence: Evidence) -> Place | None:
     """The cue by which the rules give this status, or else the nearest that could give it."""
-    if status == PRESENT:
-        return None
     cues = [ruling.cue for ruling in evidence.rulings if ruling.status == status]
-    for category, cue, _ in sorted(nearest_cues(evidence.context), key=lambda found: len(found[2])):
-        family = category.partition("_")[0]
-        if family in FAMILIES and FAMILIES[family][0] == status:
-            cues.append(cue)
-    if status in (PAST, HYPOTHETICAL, OTHER):
-        cues.append(header_cue(evidence.context))
-    return next(((cue.start, cue.end) for cue in cues if cue), None)
+    cue = cues[0] if cues else evidence.possible.get(status)
+    return (cue.start, cue.end) if cue else None

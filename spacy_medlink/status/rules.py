@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ..text.sections import FAMILY
 from .context import Context
-from .cues import Unit
+from .cues import USERS, Unit
+from .scope import nearest_cues
 from .verdict import ABSENT, HYPOTHETICAL, OTHER, PAST, POSSIBLE, PRESENT
 
 _FINDINGS = ("finding", "")
@@ -29,6 +30,8 @@ FAMILIES = {
 }
 DENIALS = ("absent", "not", "negative", "declined")
 
+_PLANS = ("observation_and_plan", "patient_instructions")
+_FIRM = ("other", "hypothetical", *DENIALS, "possible", "past")
 _HABITS = ("smok", "tobacco", "cigar", "alcohol", "drink")
 
 
@@ -52,8 +55,8 @@ def _section_family(context: Context) -> str:
     """The family of cues that the header amounts to for this mention."""
     if context.section == FAMILY:
         return "other"
-    if context.section == "allergy" and context.kind == "drug":
-        return "allergy"
+    if context.section == "allergy":
+        return "hypothetical" if context.kind in _FINDINGS and _names(context, "harm") else "allergy"
     if context.section == "past_medical_history":
         return "history"
     if context.section == "observation_and_plan" and "planned_before" in context.header[0].categories:
@@ -61,22 +64,69 @@ def _section_family(context: Context) -> str:
     return ""
 
 
+def _is_predicate(unit: Unit) -> bool:
+    """What makes a drug the relative's: "his wife is on warfarin", and not "his wife's warfarin"."""
+    return "verb" in unit.categories or unit.text in ("on", ":", "-")
+
+
+def _names(context: Context, category: str) -> bool:
+    return any(category in unit.categories for unit in context.inside)
+
+
 def _holds(family: str, cue: Unit, context: Context) -> bool:
     """Whether a cue that reaches the mention applies to such a mention."""
     if context.kind not in FAMILIES[family][1]:
         return False
+    if family == "other" and context.kind == "drug" and context.section != FAMILY:
+        return any(unit.start > cue.start and _is_predicate(unit) for unit in context.before)
     if family == "history":
-        is_event = any("event" in unit.categories for unit in context.inside)
-        return context.kind in _ACTS or (is_event and context.kind != "drug")
+        return context.kind in _ACTS or (_names(context, "event") and context.kind != "drug")
     if family == "stopped" and context.kind in _FINDINGS:
         return any(unit.text.startswith(_HABITS) for unit in context.inside) or cue.start > context.place[0]
     if family == "stopped":
         return context.kind == "drug" or cue.text not in ("completed", "finished", "failed", "off")
     if family == "allergy" and not context.kind:
-        return cue.text not in ("allergies", "allergy", "allergic") or cue.start > context.place[0]
+        is_adjective = cue.text == "allergic" and cue.start < context.place[0]
+        return not is_adjective and not _names(context, "reaction")
+    if family == "hypothetical" and "risk" in cue.text and context.kind not in _FINDINGS:
+        return any(unit.text in ("including", "include") and unit.start > cue.start for unit in context.before)
     if family in ("hypothetical", "possible") and context.kind == "drug":
         return not any(word in cue.text for word in ("prn", "needed", "required", "prophylaxis", "ppx"))
     return True
+
+
+def possible_cues(context: Context) -> dict[str, Unit]:
+    """For each status but absent and other, the nearest cue that could give it, if only it reached further."""
+    cues: dict[str, Unit] = {}
+    is_lasting = _names(context, "lasting")
+    for category, cue, between in sorted(nearest_cues(context), key=lambda found: len(found[2])):
+        family = category.partition("_")[0]
+        status, kinds = FAMILIES.get(family, (PRESENT, ()))
+        is_apart = any("stop" in unit.categories for unit in between) or (family == "history" and is_lasting)
+        if context.kind in kinds and status not in (ABSENT, OTHER) and not is_apart:
+            cues.setdefault(status, cue)
+    header = header_cue(context)
+    if header and context.section == "past_medical_history" and not is_lasting:
+        cues.setdefault(PAST, header)
+    if header and context.section in _PLANS and context.kind not in _FINDINGS:
+        cues.setdefault(HYPOTHETICAL, header)
+    return cues
+
+
+def is_firm(ruling: Ruling, context: Context) -> bool:
+    """Whether there is no scope to judge: the cue is a user's, a family history's header, or beside the mention."""
+    cue = ruling.cue
+    if cue is None:
+        return False
+    if USERS in cue.categories or ruling.family == "allergy":
+        return True
+    if ruling.status == OTHER and context.section == FAMILY:
+        return True
+    units = context.before if cue.start < context.place[0] else context.after[::-1]
+    if ruling.family not in _FIRM or cue not in units:
+        return False
+    between = units[units.index(cue) + 1 :]
+    return all("filler" in unit.categories or not unit.text[0].isalnum() for unit in between)
 
 
 def rulings(context: Context, reaching: Mapping[str, Unit]) -> list[Ruling]:

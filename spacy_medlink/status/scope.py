@@ -1,6 +1,8 @@
 """How far a cue reaches, by rule."""
 
+import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from .context import ITEM, Context
 from .cues import Unit
@@ -12,9 +14,13 @@ MAX_BACK = 7
 _NEW_CLAUSE = frozenset(["clause", "subject", "verb", "present_before"])
 _NO_CONTENT = frozenset(["filler", "subject", "verb", "link", "clause", "present_before", "history_before"])
 _LIST_OPENERS = frozenset(["the following", "as follows", "including", "include", "includes", "such as"])
-_DEFINITE = frozenset(["his", "her", "their", "your", "my", "known"])
+_POSSESSIVES = frozenset(["his", "her", "their", "your", "my"])
+_DEFINITE = _POSSESSIVES | {"the"}
 _PLURAL_VERBS = frozenset(["were", "are", "have", "all", "both"])
-_LONG_REACH = frozenset(["hypothetical", "other", "planned", "considered"])
+_HAPPENED = frozenset(["underwent", "performed", "received", "showed", "revealed", "developed", "presented"])
+_WOMAN = re.compile("mother|mom|mum|sister|daughter|aunt|niece|wife|girl|gran(?:dma|ny)|nan|gm")
+_MAN = re.compile(r"father|dad|brother|\b(?:grand)?son|uncle|nephew|husband|boy|grandpa\b|gf")
+_LONG_REACH = frozenset(["hypothetical", "planned", "considered"])
 
 
 def _is_separator(unit: Unit) -> bool:
@@ -44,21 +50,25 @@ def list_goes_on(after: Sequence[Unit]) -> bool:
     return False
 
 
-def _leaves_list(between: Sequence[Unit], context: Context) -> bool:
+def _leaves_list(family: str, between: Sequence[Unit], context: Context) -> bool:
     """Whether the mention is in an item after a comma that no longer belongs to the cue's list."""
     commas = [position for position, unit in enumerate(between) if unit.text in (",", "and")]
     if not commas:
         return False
     item = [*between[commas[-1] + 1 :], *context.inside]
-    if not item or "or" in item[0].categories or list_goes_on(context.after):
+    if not item or any(unit.text in ("or", "nor") for unit in item) or list_goes_on(context.after):
         return False
+    if context.kind == "test" and family == "absent":
+        return True
     openers = [between[position + 1] for position in commas if position + 1 < len(between)]
     if any(unit.categories & {"normal", "link"} for unit in openers):
         return True
     if "degree" in item[0].categories and item[0].start < context.place[0]:
         return True
     following = context.after[0] if context.after else ITEM
-    return "present_after" in following.categories or following.text == "since"
+    is_seen = any(unit.categories & {"telling", "present_after"} for unit in context.after[1:2])
+    has_own_verb = following.text in ("is", "was", "has") and not is_seen
+    return "present_after" in following.categories or following.text == "since" or has_own_verb
 
 
 def _is_cut(between: Sequence[Unit]) -> bool:
@@ -67,16 +77,68 @@ def _is_cut(between: Sequence[Unit]) -> bool:
     return not is_list and any(unit.text in (";", ":", "-") for unit in _after_first_content(between))
 
 
-def _reaches_forward(family: str, between: Sequence[Unit], context: Context) -> bool:
+def _is_next_field(cue: Unit, context: Context) -> bool:
+    """Whether the cue answers one field and the mention names the next: "Fever: no Cough: 3 days"."""
+    is_name = bool(context.after) and context.after[0].text == ":"
+    return is_name and any(unit.text == ":" and following is cue for unit, following in pairwise(context.before))
+
+
+def _after_evidence(between: Sequence[Unit]) -> Sequence[Unit]:
+    """A denial starts anew at "to suggest", as in "nothing on exam to suggest", if it is in the same phrase."""
+    for position, unit in enumerate(between):
+        if "evidence" in unit.categories and (unit.text != "suggesting" or position < MAX_BACK // 2):
+            is_apart = position > 0 and between[position - 1].text in (",", "(", "is", "are")
+            return between if is_apart else between[position + 1 :]
+        if unit.text == ";" or unit.categories & {"clause", "subject", "verb"}:
+            break
+    return between
+
+
+def _stays_with_relative(cue: Unit, between: Sequence[Unit]) -> bool:
+    """Whether the sentence is still about the relative: no other person has become its subject."""
+    others = {"i", "we", "you", "him", ";"}
+    if _WOMAN.search(cue.text):
+        others.add("he")
+    elif _MAN.search(cue.text):
+        others.add("she")
+    else:
+        others.update(("he", "she"))
+    if cue.text.startswith(("fam", "fh")) and any(unit.text == ":" for unit in between):
+        others.remove(";")
+    if any(joint.text in (",", "and") and unit.text in ("he", "she") for joint, unit in pairwise(between)):
+        return False
+    return not any(unit.categories & {"patient", INFORMANT} or unit.text in others for unit in between)
+
+
+def _stays_in_future(cue: Unit, between: Sequence[Unit]) -> bool:
+    """Whether a condition, risk or plan still holds: the text has not turned to what happened."""
+    words = {unit.text for unit in between}
+    if ";" in words and ":" not in words:
+        return False
+    if "condition" in cue.categories:
+        return words.isdisjoint(_HAPPENED) or "," not in words
+    is_denied = any("absent_before" in unit.categories for unit in _last_item(between))
+    return words.isdisjoint(_HAPPENED) and not is_denied
+
+
+def _reaches_forward(family: str, cue: Unit, between: Sequence[Unit], context: Context) -> bool:
     """Whether a cue of this family reaches the mention over the units between them."""
+    if cue.text == "no" and _is_next_field(cue, context):
+        return False
     if not between:
         return True
+    if cue.text == "non":
+        return False
     if any("stop" in unit.categories or unit.text in MARKS for unit in _after_first_content(between)):
         return False
+    if family in ("absent", "not"):
+        between = _after_evidence(between)
+        if not between:
+            return True
     if family == "other":
-        return not any(unit.categories & {"patient", INFORMANT} or unit.text == ";" for unit in between)
+        return _stays_with_relative(cue, between)
     if family in _LONG_REACH:
-        return not any(unit.text == ";" for unit in between) or any(unit.text == ":" for unit in between)
+        return _stays_in_future(cue, between)
     if _is_cut(between):
         return False
     rest = _after_first_content(between)
@@ -86,14 +148,16 @@ def _reaches_forward(family: str, between: Sequence[Unit], context: Context) -> 
     if any(unit.categories & _NEW_CLAUSE for unit in rest):
         return False
     if family == "possible":
+        if between[-1].text in _POSSESSIVES:
+            return False
         return not any("absent_before" in unit.categories for unit in rest) and not _is_given(rest)
     if any("link" in unit.categories for unit in _last_item(rest)):
         return False
-    if family == "absent" and rest and between[-1].text in _DEFINITE:
+    if family == "absent" and between[-1].text in _DEFINITE and len(_last_item(rest)) > 1:
         return False
     if family in ("past", "stopped") and any(unit.text == "," for unit in rest):
         return False
-    return not _leaves_list(between, context)
+    return not _leaves_list(family, between, context)
 
 
 def _is_given(between: Sequence[Unit]) -> bool:
@@ -102,7 +166,7 @@ def _is_given(between: Sequence[Unit]) -> bool:
     return any(not link.endswith((" to", " by")) for link in links)
 
 
-def _reaches_back(family: str, between: Sequence[Unit], context: Context) -> bool:
+def _reaches_back(family: str, cue: Unit, between: Sequence[Unit], context: Context) -> bool:
     """Whether a cue of this family reaches back to the mention over the units between them."""
     predicate = len(between)
     while predicate and (
@@ -161,9 +225,7 @@ def reaching_cues(context: Context) -> dict[str, Unit]:
     for category, cue, between in nearest_cues(context):
         family, _, side = category.partition("_")
         reaches = _reaches_forward if side == "before" else _reaches_back
-        if cue.text == "non" and between:
-            continue
-        if reaches(family, between, context):
+        if reaches(family, cue, between, context):
             reaching[category] = cue
     for position, unit in enumerate(context.after[:3]):
         if "either" in unit.categories and all(not u.categories for u in context.after[:position]):

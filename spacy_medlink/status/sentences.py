@@ -11,7 +11,7 @@ from ..text.layout import Layout, Place
 MAX_PLAIN_ITEM = 60
 
 _MARK = r"(?:\d{1,2}[.)]|\(\d{1,2}\)|\(?[a-z]\))(?=\s|[A-Za-z])\s?"
-_ITEM = re.compile(rf"[-*>\u2022]\s|[*\u2022]|-(?=[A-Za-z])|{_MARK}")
+_ITEM = re.compile(rf"[-*>\u2022]\s|[*\u2022]|-(?=[A-Za-z])(?!ve\b)|{_MARK}")
 _INNER_ITEM = re.compile(r"(?<=[:.] )\d{1,2}[.)]\s|\u2022\s?")
 _OTHER_ENDS = re.compile(r"[\w)]\?+(?![a-z])|\|")
 #: A wide gap after one of these words is no end of a field.

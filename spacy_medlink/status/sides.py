@@ -1,6 +1,7 @@
 """Which way a cue faces, where its words alone do not say."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from .cues import Unit
 from .words import MINUS, PLUS, TICKED, UNTICKED
@@ -13,6 +14,7 @@ _ENDS = frozenset(".,;)!?-|")
 _AFTER_A_PREDICATE = frozenset(["link", "stop", "clause", "and", "or"])
 _PREPOSITIONS = frozenset(["in", "at", "by", "to", "today", "bilaterally", "0", "0000", "(", "here"])
 _COPULAS = frozenset(["is", "are", "was", "were", "been", "be", "being", "remains", "remained"])
+_MODALS = frozenset(["could", "would", "might", "will"])
 _HAVING = frozenset(["who", "whose", "has", "had", "have"])
 _ROLES = frozenset(["his", "her", "the", "their", "a", "patient", "the patient", "pt", "both"])
 
@@ -50,16 +52,26 @@ def _is_informant(units: Sequence[Unit], position: int) -> bool:
         return False
     following = units[position + 1 : position + 6]
     for unit in following:
-        if "telling" in unit.categories or unit.text.startswith(("not notice", "not report", "not seen")):
+        if "telling" in unit.categories or unit.text.startswith(("not notice", "not report", "not seen", "not observ", "never seen", "never notic")):
             return True
         if unit.text.startswith(("concern", "worried", "think", "believe", "not think")):
             return True
-        if not unit.categories & {"filler", "and", "other_before"}:
+        if not unit.categories & {"filler", "and", "other_before"} and unit.text != "who":
             break
-    if any(unit.text in _HAVING for unit in following[:2]):
+    if any(unit.text in _HAVING for unit in following[:2]) and following[0].text != "and":
         return False
     earlier = [unit for unit in units[max(0, position - 4) : position] if unit.text not in _ROLES]
     return bool(earlier) and "company" in earlier[-1].categories
+
+
+def _is_warning(units: Sequence[Unit], position: int) -> bool:
+    """Whether this "for" is that of "call the office at once for fever", and not of a visit in 3 months."""
+    for unit in reversed(units[max(0, position - 7) : position]):
+        if "seeking" in unit.categories:
+            return True
+        if unit.categories & {"link", "verb"} or unit.text in ("weeks", "week", "months", "month", "days", "year"):
+            break
+    return False
 
 
 def _signed(units: list[Unit], text: str) -> list[Unit]:
@@ -85,7 +97,8 @@ def _signed(units: list[Unit], text: str) -> list[Unit]:
 def _has_signs(units: Sequence[Unit], position: int) -> bool:
     """A dash before a word is a minus after a comma, or where a plus or another such dash is near."""
     near = units[max(0, position - 12) : position + 12]
-    return units[position - 1].text == "," or any(unit.text == "+" for unit in near)
+    dashes = [unit for unit, word in pairwise(near) if unit.text == "-" and unit.end == word.start]
+    return units[position - 1].text == "," or len(dashes) > 1 or any(unit.text == "+" for unit in near)
 
 
 def with_sides(units: list[Unit], text: str) -> list[Unit]:
@@ -98,7 +111,14 @@ def with_sides(units: list[Unit], text: str) -> list[Unit]:
         categories = unit.categories
         before = {category for category in categories if category.endswith("_before")}
         after = {category for category in categories if category.endswith("_after")}
-        if before and after:
+        following = units[position + 1].text if position + 1 < len(units) else ""
+        if unit.text in _MODALS and following.partition(" ")[0] in ("not", "never"):
+            unit = unit._replace(categories=categories - before)
+        elif unit.text in ("no", "nil") and following in (",", ";"):
+            unit = unit._replace(categories=categories - before)
+        elif unit.text == "for" and _is_warning(units, position):
+            unit = unit._replace(categories=frozenset(["hypothetical_before"]))
+        elif before and after:
             faces_back = marks_face_back if unit.text in MARKS else _faces_back(units, position)
             unit = unit._replace(categories=categories - (before if faces_back else after))
         elif "other_before" in categories and _is_informant(units, position):

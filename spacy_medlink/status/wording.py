@@ -21,7 +21,7 @@ _IS_A_LACK = re.compile(
 #: Cues that name a lack as often as they deny: "absent reflexes", "lack of energy", "not eating".
 _WORDS_OF_A_LACK = re.compile(r"absen|lack|not\b|non$|never|fail|unable|free$|neg\w*$|zero|nor$|past$|old$")
 _LEADING = frozenset(["absent_before", "possible_before", "past_before", "other_before", "history_before"])
-_TRAILING = frozenset(["absent_after", "absent_next", "possible_after", "past_after"])
+_TRAILING = frozenset(["absent_after", "possible_after", "past_after"])
 
 
 def _joined(text: str) -> str:
@@ -41,6 +41,8 @@ def _absences() -> dict[str, list[tuple[bool, frozenset[str]]]]:
 def states_absence(text: str, place: Place, kind: str, concept: str) -> bool:
     """Whether the mention is a word such as "afebrile" or "NKDA", and its concept is what that denies."""
     start, end = place
+    if text[end : end + 1].isalpha():
+        return False
     while start and text[start - 1].isalpha() and place[0] - start < len("non"):
         start -= 1
     senses = _absences().get(_joined(text[start:end]))

@@ -12,7 +12,7 @@ MAX_ENTRY_WORDS = 3
 #: For each category of section that ends with its content: the words of that content.
 _CONTENT = {
     "family_history": re.compile(
-        r"(?i)\b(?:(?:grand|step)?(?:mother|father|parent|son|daughter|child)|mom|mum|dad|brother|sister|sib"
+        r"(?i)\b(?:(?:grand|step)?(?:mother|father|parent|son|daughter)|mom|mum|dad|brother|sister|sib"
         r"|sibling|children|aunt|uncle|cousin|niece|nephew|twin|wife|husband|relative|[mp]g[mf]|[mp]aternal"
         r"|famil(?:y|ial)|hereditary|inherited|consanguin\w+|grand[mp]a|died|deceased|fhx?)s?\b"
     ),
@@ -26,7 +26,7 @@ _CONTENT = {
     ),
 }
 _TURN = re.compile(
-    r"(?i)(?:(?:the|this|our) (?:patient|proband)|pt|patient|(?:on|at) (?:\w+ )?(?:exam\w*|admission|arrival|review)"
+    r"(?i)(?:(?:the|this|our) (?:patient|proband|baby|infant|boy|girl)|the child|pt|patient|(?:on|at) (?:\w+ )?(?:exam\w*|admission|arrival|review)"
     r"|o/e|(?:physical )?exam\w*|today|now|currently|presents|complains|c/o|seen|vitals?|imp|plan|we|i)\b"
 )
 _PRONOUN = re.compile(r"(?i)(?:s?he|his|her)\b")
@@ -47,7 +47,8 @@ def _is_other_text(category: str, sentence: str, gap: str, previous: str, is_inl
         return False
     is_turn = _TURN.match(sentence) is not None
     if is_content(category, sentence):
-        return is_turn and category == "allergy" and "allerg" not in sentence.lower()
+        is_prose = category == "allergy" and "allerg" not in sentence.lower()
+        return is_turn and is_prose
     if is_turn:
         return True
     if _PRONOUN.match(sentence):
