@@ -11,6 +11,7 @@ from .scope import list_goes_on, nearest_cues
 WINDOW = 8
 
 _CLASSES = ("stop", "clause", "patient", "subject", "verb", "link", "degree", "normal", "or", "and", "filler")
+_TURNS = frozenset(["stop", "patient"])
 _DISTANCES = (0, 1, 2, 3, 5, 8, 13, 21)
 
 
@@ -34,6 +35,8 @@ def _shape(units: Sequence[Unit]) -> list[str]:
 def _of_cues(context: Context, reaching: Mapping[str, Unit] | None, kind: str) -> Iterator[str]:
     following = " ".join(_shape(context.after[:WINDOW])[:2])
     for category, cue, between in nearest_cues(context):
+        if not (reaching and category in reaching) and any(unit.categories & _TURNS for unit in between):
+            continue
         name = category if reaching is None else f"{category} {category in reaching}"
         is_before = category.endswith("_before")
         distance = sum(len(between) > limit for limit in _DISTANCES)

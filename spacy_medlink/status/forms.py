@@ -17,11 +17,12 @@ _FIELD = re.compile(rf"(?i)(?P<rest>[^:?=\n\t|.;]{{0,50}}?)(?:{_SEPARATOR}){ANSW
 _NOT_A_NAME = re.compile(r"(?i),|\b(?:controll|improv|reliev|wors|resolv|better|treat|chang|radiat|respon|help)")
 #: "Fever no", "fever [N]".
 _BARE_ANSWER = re.compile(
-    r"(?i)(?: ?- ?| )(?:(?P<no>no|nil|none)|(?P<yes>yes))(?: known)?(?= ?(?:[,;\n\t|]|\.(?! ?\d)|$))"
+    r"(?i)(?: ?- ?|[ ,])(?:(?P<no>no|nil|none)|(?P<yes>yes))(?: known)?(?= ?(?:[,;\n\t|]|\.(?! ?\d)|$))"
 )
 _IN_BRACKETS = re.compile(r"(?i) ?[\[(](?:(?P<no>no?|none)|(?P<yes>y|yes))[\])]")
 #: "Fever + cough -", which counts only where a plus is near.
 _BARE_MINUS = re.compile(r"(?: (?=-(?:[,;\n]|$)))?(?P<negative>-)(?=[,; \n]|$)(?! (?:and|or)\b)")
+_PLUS_AFTER_WORD = re.compile(r"(?i)[a-z]\+{1,3}(?!\w)|[a-z] \+{1,3} ?(?:[,;]|$)")
 _SPEAKER = r"(?:(?:a|ans|answer|patient|pt|response|parent|mother)[:.] ?|\[\w{1,12}\] ?|- )?"
 _QUESTION = re.compile(
     rf"(?i)[^?\n\t|.]{{0,120}}\?[\s:|]{{0,4}}{_SPEAKER}{ANSWER}(?:{_ANSWER_END}|(?= (?:i|he|she|but)\b))"
@@ -65,7 +66,7 @@ def _in_field(text: str, context: Context) -> Answer | None:
     if found:
         return answer_in(found, context.kind)
     minus = _BARE_MINUS.match(text, end)
-    if minus and re.search(r"[a-z] ?\+(?![+\w])", text[slice(*line_at(text, start))], re.IGNORECASE):
+    if minus and _PLUS_AFTER_WORD.search(text, *line_at(text, start)):
         return answer_in(minus, context.kind)
     repeated = _REPEATED.match(text, end)
     if repeated and text[start:end].lower()[:5] in repeated["rest"].lower():

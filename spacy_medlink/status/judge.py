@@ -18,7 +18,9 @@ from .wording import core_of, states_absence
 #: The model must give `present` and `past` this much probability together, or it gives another status.
 MIN_AFFIRMED = 0.5
 #: The odds of a status that no cue could give are multiplied by this: the model trusts other words too much.
-UNCUED_FACTOR = 0.1
+UNCUED_FACTOR = 0.25
+#: The rules are seldom wrong about absent and other, so their word moves those odds by this factor.
+RULES_LEAD = 2.0
 
 
 class Claim(NamedTuple):
@@ -95,6 +97,8 @@ class Judge:
         for status in odds:
             if status not in cued:
                 odds[status] *= UNCUED_FACTOR
+            if status in (ABSENT, OTHER):
+                odds[status] *= RULES_LEAD if status == first.status else 1 / RULES_LEAD
         return likeliest(odds)
 
     def _verdict(self, evidence: Evidence) -> Verdict:

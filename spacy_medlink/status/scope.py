@@ -18,6 +18,7 @@ _POSSESSIVES = frozenset(["his", "her", "their", "your", "my"])
 _DEFINITE = _POSSESSIVES | {"the"}
 _PLURAL_VERBS = frozenset(["were", "are", "have", "all", "both"])
 _HAPPENED = frozenset(["underwent", "performed", "received", "showed", "revealed", "developed", "presented"])
+_GROUNDS = frozenset(["for", "because of", "due to", "given", "continue", "continued", "maintain"])
 _WOMAN = re.compile("mother|mom|mum|sister|daughter|aunt|niece|wife|girl|gran(?:dma|ny)|nan|gm")
 _MAN = re.compile(r"father|dad|brother|\b(?:grand)?son|uncle|nephew|husband|boy|grandpa\b|gf")
 _LONG_REACH = frozenset(["hypothetical", "planned", "considered"])
@@ -68,7 +69,10 @@ def _leaves_list(family: str, between: Sequence[Unit], context: Context) -> bool
     following = context.after[0] if context.after else ITEM
     is_seen = any(unit.categories & {"telling", "present_after"} for unit in context.after[1:2])
     has_own_verb = following.text in ("is", "was", "has") and not is_seen
-    return "present_after" in following.categories or following.text == "since" or has_own_verb
+    is_measured = [unit.text for unit in context.after[:2]] in (["for", "0"], ["to", "0"], ["x", "0"])
+    opens_clause = len(commas) == 2 and between[commas[0] + 1].text == "and"
+    is_affirmed = "present_after" in following.categories or following.text == "since"
+    return is_affirmed or has_own_verb or is_measured or opens_clause
 
 
 def _is_cut(between: Sequence[Unit]) -> bool:
@@ -83,6 +87,12 @@ def _is_next_field(cue: Unit, context: Context) -> bool:
     return is_name and any(unit.text == ":" and following is cue for unit, following in pairwise(context.before))
 
 
+def _follows_inability(cue: Unit, context: Context) -> bool:
+    """Whether two denials cancel out: "cannot walk without pain"."""
+    phrase = _last_item([unit for unit in context.before if unit.start < cue.start])[-MAX_BACK:]
+    return any(first.text == "unable" or (first.text, second.text) == ("can", "not") for first, second in pairwise(phrase))
+
+
 def _after_evidence(between: Sequence[Unit]) -> Sequence[Unit]:
     """A denial starts anew at "to suggest", as in "nothing on exam to suggest", if it is in the same phrase."""
     for position, unit in enumerate(between):
@@ -94,7 +104,7 @@ def _after_evidence(between: Sequence[Unit]) -> Sequence[Unit]:
     return between
 
 
-def _stays_with_relative(cue: Unit, between: Sequence[Unit]) -> bool:
+def _stays_with_relative(cue: Unit, between: Sequence[Unit], context: Context) -> bool:
     """Whether the sentence is still about the relative: no other person has become its subject."""
     others = {"i", "we", "you", "him", ";"}
     if _WOMAN.search(cue.text):
@@ -105,8 +115,11 @@ def _stays_with_relative(cue: Unit, between: Sequence[Unit]) -> bool:
         others.update(("he", "she"))
     if cue.text.startswith(("fam", "fh")) and any(unit.text == ":" for unit in between):
         others.remove(";")
-    if any(joint.text in (",", "and") and unit.text in ("he", "she") for joint, unit in pairwise(between)):
-        return False
+    is_aside = any(unit.text == "whose" and following is cue for unit, following in pairwise(context.before))
+    for joint, unit in pairwise(between):
+        is_about_patient = unit.text in ("he", "she", "they") or unit.text.startswith(("present", "complain"))
+        if joint.text in (",", "and") and (is_about_patient or (is_aside and "verb" in unit.categories)):
+            return False
     return not any(unit.categories & {"patient", INFORMANT} or unit.text in others for unit in between)
 
 
@@ -121,12 +134,22 @@ def _stays_in_future(cue: Unit, between: Sequence[Unit]) -> bool:
     return words.isdisjoint(_HAPPENED) and not is_denied
 
 
+def _is_ground(between: Sequence[Unit]) -> bool:
+    """Whether the mention is not what is planned, but what the plan is for, or what merely goes on."""
+    item = _last_item(_after_first_content(between))
+    return any(unit.text in _GROUNDS for unit in item)
+
+
 def _reaches_forward(family: str, cue: Unit, between: Sequence[Unit], context: Context) -> bool:
     """Whether a cue of this family reaches the mention over the units between them."""
     if cue.text == "no" and _is_next_field(cue, context):
         return False
+    if cue.text == "without" and _follows_inability(cue, context):
+        return False
     if not between:
         return True
+    if family == "allergy" and any("present_before" in unit.categories for unit in between):
+        return False
     if cue.text == "non":
         return False
     if any("stop" in unit.categories or unit.text in MARKS for unit in _after_first_content(between)):
@@ -136,9 +159,9 @@ def _reaches_forward(family: str, cue: Unit, between: Sequence[Unit], context: C
         if not between:
             return True
     if family == "other":
-        return _stays_with_relative(cue, between)
+        return _stays_with_relative(cue, between, context)
     if family in _LONG_REACH:
-        return _stays_in_future(cue, between)
+        return _stays_in_future(cue, between) and (family == "hypothetical" or not _is_ground(between))
     if _is_cut(between):
         return False
     rest = _after_first_content(between)

@@ -10,7 +10,7 @@ from ..text.layout import Layout, Place
 #: An item of a list without marks has at most this many characters.
 MAX_PLAIN_ITEM = 60
 
-_MARK = r"(?:\d{1,2}[.)]|\(\d{1,2}\)|\(?[a-z]\))(?=\s|[A-Za-z])\s?"
+_MARK = r"(?:\d{1,2}[.)]|\(\d{1,2}\)|\(?[a-w]\))(?=\s|[A-Za-z])\s?"
 _ITEM = re.compile(rf"[-*>\u2022]\s|[*\u2022]|-(?=[A-Za-z])(?!ve\b)|{_MARK}")
 _INNER_ITEM = re.compile(r"(?<=[:.] )\d{1,2}[.)]\s|\u2022\s?")
 _OTHER_ENDS = re.compile(r"[\w)]\?+(?![a-z])|\|")

@@ -51,6 +51,7 @@ class Layout:
         self._starts = numpy.arange(len(source), dtype="int32")
         self._ends = self._starts + 1
         if "<" in source:
+            self._replace(markup.CHECK_BOX, markup.plain_check_box)
             self._replace(markup.INVISIBLE, lambda _: "")
             self._replace(markup.CELL, markup.plain_cell)
             self._replace(markup.LINE_TAG, lambda _: "\n")

@@ -9,7 +9,9 @@ BULLET = "\u2022"
 
 _PARAGRAPHS = "p|h[1-6]|hr|blockquote|section|article"
 _LINES = "div|tr|li|ul|ol|dl|dt|dd|table|thead|tbody|tfoot|caption|pre|header|footer|html|head|body|title"
+_LINES += "|form|fieldset|legend|main|nav|aside|figure|figcaption|details|summary"
 _INLINE = "a|b|i|u|s|em|strong|span|font|small|big|sub|sup|mark|code|label|center|img|meta|link|colgroup|col"
+_INLINE += "|abbr|acronym|cite|del|ins|strike|tt|q|time|wbr|nobr|input|textarea"
 _ATTRIBUTES = r"(?:\s+[\w:-]{1,40}=[^<>]{0,2000})?\s{0,8}/?"
 _BLOCK = rf"</?(?:{_PARAGRAPHS}|{_LINES}){_ATTRIBUTES}>"
 #: A comment, style or script that is never closed stays text, so that no part of a note is lost.
@@ -20,6 +22,7 @@ INVISIBLE = re.compile(
     rf"|</?(?:{_INLINE}|[a-z]{{1,3}}:[a-z]+){_ATTRIBUTES}>",
     re.IGNORECASE | re.DOTALL,
 )
+CHECK_BOX = re.compile(r"<input\s[^<>]{0,300}?type=[\"']?(?:checkbox|radio)[^<>]{0,300}>", re.IGNORECASE)
 CELL = re.compile(rf"</t[dh]>\s*<t[dh]{_ATTRIBUTES}>|</?t[dh]{_ATTRIBUTES}>", re.IGNORECASE)
 LINE_TAG = re.compile(rf"<br{_ATTRIBUTES}>[ \t]*\r?\n?", re.IGNORECASE)
 BLOCKS = re.compile(rf"(?:{_BLOCK}\s*)+", re.IGNORECASE)
@@ -42,6 +45,11 @@ _PLAIN = {
 }
 _REPLACEMENTS = {character: plain for characters, plain in _PLAIN.items() for character in characters}
 TYPOGRAPHIC = re.compile(rf"\r{{1,2}}\n|[{''.join(_REPLACEMENTS)}]")
+
+
+def plain_check_box(tag: re.Match[str]) -> str:
+    """A check box or a radio button, as it is typed in plain text."""
+    return "[x]" if re.search(r"(?i)\schecked\b", tag[0]) else "[ ]"
 
 
 def plain_cell(tags: re.Match[str]) -> str:

@@ -54,12 +54,16 @@ def _is_other_text(category: str, sentence: str, gap: str, previous: str, is_inl
     if _PRONOUN.match(sentence):
         is_about_relative = category == "family_history" and is_content(category, previous)
         return "\n" in gap or not is_about_relative
-    if "\n" not in gap or _STILL_THE_LIST.match(sentence):
+    if _STILL_THE_LIST.match(sentence):
+        return False
+    if _NOTHING.match(previous):
+        return True
+    if "\n" not in gap:
         return False
     is_entry = len(sentence.split()) <= MAX_ENTRY_WORDS
     if is_inline or ITEM_MARK.match(previous):
-        return not is_entry or _NOTHING.match(previous) is not None
-    return ("\n\n" in gap and not is_entry) or _NOTHING.match(previous) is not None
+        return not is_entry
+    return "\n\n" in gap and not is_entry
 
 
 def content_end(category: str, text: str, cuts: Sequence[int], is_inline: bool) -> int:

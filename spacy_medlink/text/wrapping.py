@@ -13,7 +13,8 @@ MIN_WORDS = 4
 
 _FIELD_NAME = re.compile(r"(?:[A-Z][\w/&-]{0,30}(?: [\w/&-]{1,30}){0,4}|[a-z/]{1,12}) ?:(?!\d)")
 _OPEN_END = re.compile(
-    r"(?:[,/(&]|\w-|[,.] (?:no|denies)|\b(?:and|or|nor|but|of|the|an|any|to|for|from|with|without|in|at|by|than|that|which"
+    r"(?:[,/(&]|\w-|(?:[,.]|\b(?:patient|pt|s?he|has|had|is|was|with|reports)) (?:no|denies)"
+    r"|\b(?:and|or|nor|but|of|the|an|any|to|for|from|with|without|in|at|by|than|that|which"
     r"|is|are|was|were|has|have|had|her|his|their)|(?-i:\ba))$",
     re.IGNORECASE,
 )
