@@ -15,6 +15,7 @@ from ..linking.rewriting import WordList
 from ..terminology import Terminology
 from ..terminology.dictionary import name_terms
 from ..terminology.pairs import read_pairs
+from ..text.lexicon import shipped_lexicon
 from ..text.terms import Term
 from .resolution import adjustment_summary, present_id, resolve
 
@@ -73,18 +74,22 @@ def synonym_terms(synonyms: Sequence[Entry], terminology: Terminology) -> list[T
         for entry in synonyms
         if any(map(str.isalpha, entry.text))
     ]
-    return [Term(text, concept.type, concept.id, variants=True) for text, concept in named]
+    # A plain term counts wherever it stands, also if the lexicon knows other senses of it.
+    return [
+        Term(text, concept.type, concept.id, variants=not shipped_lexicon().is_ambiguous(text))
+        for text, concept in named
+    ]
 
 
 def ruler_terms(
-    sources: Sources, names: bool, by_section: bool = False, keep_text: bool = True
+    sources: Sources, names: bool, by_section: bool = False, keep_text: bool = True, lexicon: bool = True
 ) -> list[Term]:
     """The corpus's mentions and the extra synonyms. With `names` or no corpus, the terminology's too.
 
     Without `keep_text` the terminology's names take the mentions' place, and the corpus only prunes them.
     """
     extra = synonym_terms(sources.synonyms, sources.terminology)
-    known = name_terms(sources.terminology) if names or not (sources.train and keep_text) else ()
+    known = name_terms(sources.terminology, lexicon) if names or not (sources.train and keep_text) else ()
     return learn_terms(sources.train, [*known, *extra], by_section, mentions=keep_text)
 
 
