@@ -1,4 +1,4 @@
-"""Statuses on gold spans, by rules alone, model alone and both: python benchmarks/status.py [LABELLED.jsonl...]
+"""Statuses on gold spans, by rules, by model and by both: python benchmarks/status.py [LABELLED.jsonl...]
 
 A file has a note a line, with `text` and `entities`, each with `start`, `end`, `label` and `status`.
 The test part of the package's own written notes is always scored. With --errors, those of both are listed.

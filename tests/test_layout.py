@@ -1,5 +1,6 @@
 import html
 import textwrap
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -68,3 +69,22 @@ def test_the_sentence_around_a_place():
         "Tylenol p.r.n. pain.",
         "No fever",
     ]
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["No hepatitis B.", "Has fever."],
+        ["no e. coli or c. diff.", "has fever"],
+        ["NO H. PYLORI.", "ASPIRIN P.R.N. PAIN"],
+        ["Seen by dr. smith (Fig. 2), e.g. Today.", "Neg. for fever."],
+    ],
+)
+def test_where_sentences_end(sentences):
+    layout = Layout(" ".join(sentences))
+    assert [layout.text[start:end].strip() for start, end in pairwise(layout.sentence_starts)] == sentences
+
+
+def test_html_check_boxes():
+    page = '<input type="checkbox" checked> Fever<br><input name="a" type=checkbox> Cough'
+    assert Layout(page).text == "[x] Fever\n[ ] Cough"

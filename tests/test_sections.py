@@ -77,3 +77,21 @@ def test_medspacys_sections_come_first():
     section = SimpleNamespace(category="medications", title_start=0, title_end=2, body_end=len(doc))
     doc.user_data["._.", "sections", None, None] = [section]
     assert headers(nlp, doc) == [("Drugs now", "medications")]
+
+
+@pytest.mark.parametrize(
+    ("content", "rest"),
+    [
+        ("FHx: father with gout.\n", "On examination she is well."),
+        ("FH: nil\n", "Cough"),
+        ("FH: Mother died at 60. She had gout. No strokes. ", "The patient is well."),
+        ("FAMILY HISTORY\nMother: gout\nHeart: father had an MI\nDiabetes\n\n", "Fits began in the spring."),
+        ("Allergies:\nPenicillin: rash\nLatex\n", "He was given morphine."),
+        ("DH: aspirin 75 mg\nwarfarin\n", "Fell at home last night"),
+        ("Medications:\n1. Aspirin. Take with food.\n2. Warfarin\n", "Her cough is much better now."),
+        ("Fhx - gout\n", "Imp - asthma"),
+    ],
+)
+def test_a_section_ends_where_its_content_does(content, rest):
+    first = find_sections(content + rest)[0]
+    assert (first.start, first.end) == (0, len(content))

@@ -65,10 +65,6 @@ class StatusClassifier(StoredPipe):
             raise MedlinkError(f"{name}: {error}") from None
         register_status()
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        register_status()
-
     def __call__(self, doc: Doc) -> Doc:
         """Set the attributes of the Doc's entities, or of the spans under `spans_key`."""
         spans = self._spans(doc)
@@ -101,6 +97,8 @@ class StatusClassifier(StoredPipe):
 
     def set_annotations(self, spans: Sequence[Span], verdicts: Sequence[Verdict]) -> None:
         """Write the verdicts. Spans at the same place share attributes, and there a doubt wins."""
+        # A pipeline that was unpickled in another process has not registered them.
+        register_status()
         pairs = sorted(zip(spans, verdicts, strict=True), key=lambda pair: pair[1].status != PRESENT)
         for span, verdict in pairs:
             data = span.doc.user_data

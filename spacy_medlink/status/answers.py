@@ -6,8 +6,8 @@ from typing import NamedTuple
 from ..text.layout import Place
 
 NO = (
-    r"no|n|none(?: of (?:these|those|them|the above))?|nil|never|neither|denie[ds]|absent|false|nope|nad|nk[dm]?a"
-    r"|not (?:present|seen|noted|reported|really|at all|done|performed|tested|given|that i know of)"
+    r"no|n|none(?: of (?:these|those|them|the above))?|nil|never|neither|denie[ds]|absent|false|nope|nad"
+    r"|nk[dm]?a|not (?:present|seen|noted|reported|really|at all|done|performed|tested|given|that i know of)"
     r"|i don'?t think so"
 )
 YES = r"yes|y|present|pos(?:itive)?|true|yeah|yep|\+ve|\+{1,3}|\(\+\)"

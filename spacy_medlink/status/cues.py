@@ -64,6 +64,15 @@ def _shipped_phrases() -> Phrases:
     return phrases
 
 
+def _openings(phrases: Phrases) -> set[tuple[str, ...]]:
+    return {phrase[:length] for phrase in phrases for length in range(1, len(phrase))}
+
+
+@cache
+def _shipped_openings() -> set[tuple[str, ...]]:
+    return _openings(_shipped_phrases())
+
+
 def _users_phrases(cues: Mapping[str, Iterable[str]]) -> Phrases:
     phrases: Phrases = {}
     for category, texts in cues.items():
@@ -80,8 +89,14 @@ class CueFinder:
     """Finds the shipped cues, and a user's own, which replace shipped ones of the same words."""
 
     def __init__(self, cues: Mapping[str, Iterable[str]] | None = None) -> None:
-        self._phrases = _shipped_phrases() | _users_phrases(cues or {})
-        self._openings = {phrase[:length] for phrase in self._phrases for length in range(1, len(phrase))}
+        self._cues = cues
+        own = _users_phrases(cues or {})
+        self._phrases = _shipped_phrases() | own if own else _shipped_phrases()
+        self._openings = _shipped_openings() | _openings(own) if own else _shipped_openings()
+
+    def __reduce__(self) -> tuple[type["CueFinder"], tuple[object]]:
+        """A pickle holds only the user's cues."""
+        return CueFinder, (self._cues,)
 
     def __call__(self, words: Sequence[Word]) -> list[Unit]:
         """The words, with the longest cue at each place joined into one unit."""

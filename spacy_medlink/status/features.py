@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from .context import Context
 from .cues import Unit
+from .forward import list_goes_on
 from .rules import Ruling
-from .scope import list_goes_on, nearest_cues
+from .scope import nearest_cues
 
 #: How many units beside a mention, and between it and a cue, count as single words.
 WINDOW = 8
@@ -92,6 +93,7 @@ def _of_place(context: Context, kind: str) -> Iterator[str]:
         yield f"after a relative {opening}"
     for unit in context.inside:
         yield f"is {unit.text}"
+        yield from (f"is of {name} {context.section}" for name in unit.categories)
         yield f"ends {unit.text[-4:]} {context.section}"
 
 

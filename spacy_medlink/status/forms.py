@@ -14,7 +14,9 @@ _ANSWER_END = rf"{_PADDING}(?=[*\]]* ?(?:[,;)\n\t|(]|\.(?!\d)|- |$)|{_NEXT_FIELD
 _SEPARATOR = r"\**\s?[:=]\**\s?\**| ?[\t|][\t| ]*| -+ | ?\.{3,} ?"
 #: "Fever: no", with more words of the field's name after the mention.
 _FIELD = re.compile(rf"(?i)(?P<rest>[^:?=\n\t|.;]{{0,50}}?)(?:{_SEPARATOR}){ANSWER}{_ANSWER_END}")
-_NOT_A_NAME = re.compile(r"(?i),|\b(?:controll|improv|reliev|wors|resolv|better|treat|chang|radiat|respon|help)")
+_NOT_A_NAME = re.compile(
+    r"(?i),|\b(?:controll|improv|reliev|wors|resolv|better|treat|chang|radiat|respon|help)"
+)
 #: "Fever no", "fever [N]".
 _BARE_ANSWER = re.compile(
     r"(?i)(?: ?- ?|[ ,])(?:(?P<no>no|nil|none)|(?P<yes>yes))(?: known)?(?= ?(?:[,;\n\t|]|\.(?! ?\d)|$))"

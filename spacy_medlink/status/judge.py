@@ -18,6 +18,7 @@ from .wording import core_of, states_absence
 #: The model must give `present` and `past` this much probability together, or it gives another status.
 MIN_AFFIRMED = 0.5
 #: The odds of a status that no cue could give are multiplied by this: the model trusts other words too much.
+#: Twice if the label does not say what the mention is, since it then mistakes findings for planned tests.
 UNCUED_FACTOR = 0.25
 #: The rules are seldom wrong about absent and other, so their word moves those odds by this factor.
 RULES_LEAD = 2.0
@@ -96,7 +97,7 @@ class Judge:
         cued = {*evidence.possible, *(ruling.status for ruling in evidence.rulings)}
         for status in odds:
             if status not in cued:
-                odds[status] *= UNCUED_FACTOR
+                odds[status] *= UNCUED_FACTOR if evidence.context.kind else UNCUED_FACTOR**2
             if status in (ABSENT, OTHER):
                 odds[status] *= RULES_LEAD if status == first.status else 1 / RULES_LEAD
         return likeliest(odds)

@@ -89,14 +89,16 @@ def _holds(family: str, cue: Unit, context: Context) -> bool:
         is_adjective = cue.text == "allergic" and cue.start < context.place[0]
         return not is_adjective and not _names(context, "reaction")
     if family == "hypothetical" and "risk" in cue.text and context.kind not in _FINDINGS:
-        return any(unit.text in ("including", "include") and unit.start > cue.start for unit in context.before)
+        return any(
+            unit.text in ("including", "include") and unit.start > cue.start for unit in context.before
+        )
     if family in ("hypothetical", "possible") and context.kind == "drug":
         return not any(word in cue.text for word in ("prn", "needed", "required", "prophylaxis", "ppx"))
     return True
 
 
 def possible_cues(context: Context) -> dict[str, Unit]:
-    """For each status but absent and other, the nearest cue that could give it, if only it reached further."""
+    """For past, possible and hypothetical, the nearest cue that could give it if it reached further."""
     cues: dict[str, Unit] = {}
     is_lasting = _names(context, "lasting")
     for category, cue, between in sorted(nearest_cues(context), key=lambda found: len(found[2])):
@@ -114,10 +116,13 @@ def possible_cues(context: Context) -> dict[str, Unit]:
 
 
 def is_firm(ruling: Ruling, context: Context) -> bool:
-    """Whether there is no scope to judge: the cue is a user's, a family history's header, or beside the mention."""
+    """Whether there is no scope for the model to judge.
+
+    That is so of a user's cue, of a cue right beside the mention, and in a family history or allergy list.
+    """
     cue = ruling.cue
     if cue is None:
-        return False
+        return context.section == "allergy"
     if USERS in cue.categories or ruling.family == "allergy":
         return True
     if ruling.status == OTHER and context.section == FAMILY:

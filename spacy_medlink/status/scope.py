@@ -1,229 +1,11 @@
-"""How far a cue reaches, by rule."""
+"""Which cues reach a mention, by rule."""
 
-import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
-from .context import ITEM, Context
+from .backward import reaches_back
+from .context import Context
 from .cues import Unit
-from .sides import INFORMANT, MARKS
-
-#: A cue that stands after its mention reaches back over at most this many units of one list item.
-MAX_BACK = 7
-
-_NEW_CLAUSE = frozenset(["clause", "subject", "verb", "present_before"])
-_NO_CONTENT = frozenset(["filler", "subject", "verb", "link", "clause", "present_before", "history_before"])
-_LIST_OPENERS = frozenset(["the following", "as follows", "including", "include", "includes", "such as"])
-_POSSESSIVES = frozenset(["his", "her", "their", "your", "my"])
-_DEFINITE = _POSSESSIVES | {"the"}
-_PLURAL_VERBS = frozenset(["were", "are", "have", "all", "both"])
-_HAPPENED = frozenset(["underwent", "performed", "received", "showed", "revealed", "developed", "presented"])
-_GROUNDS = frozenset(["for", "because of", "due to", "given", "continue", "continued", "maintain"])
-_WOMAN = re.compile("mother|mom|mum|sister|daughter|aunt|niece|wife|girl|gran(?:dma|ny)|nan|gm")
-_MAN = re.compile(r"father|dad|brother|\b(?:grand)?son|uncle|nephew|husband|boy|grandpa\b|gf")
-_LONG_REACH = frozenset(["hypothetical", "planned", "considered"])
-
-
-def _is_separator(unit: Unit) -> bool:
-    return unit.text == "," or "or" in unit.categories
-
-
-def _after_first_content(between: Sequence[Unit]) -> Sequence[Unit]:
-    """The small words right after a cue end nothing: "denies that she has had"."""
-    for position, unit in enumerate(between):
-        if not unit.categories & _NO_CONTENT and unit.text not in (":", "-"):
-            return between[position:]
-    return []
-
-
-def _last_item(units: Sequence[Unit]) -> Sequence[Unit]:
-    separators = [position for position, unit in enumerate(units) if _is_separator(unit)]
-    return units[separators[-1] + 1 :] if separators else units
-
-
-def list_goes_on(after: Sequence[Unit]) -> bool:
-    """Whether an "or" follows the mention in the same list."""
-    for unit in after:
-        if unit.text in ("or", "nor", "and / or"):
-            return True
-        if unit.categories & {"stop", "absent_before", "subject", "verb"} or unit.text in (";", ":"):
-            break
-    return False
-
-
-def _leaves_list(family: str, between: Sequence[Unit], context: Context) -> bool:
-    """Whether the mention is in an item after a comma that no longer belongs to the cue's list."""
-    commas = [position for position, unit in enumerate(between) if unit.text in (",", "and")]
-    if not commas:
-        return False
-    item = [*between[commas[-1] + 1 :], *context.inside]
-    if not item or any(unit.text in ("or", "nor") for unit in item) or list_goes_on(context.after):
-        return False
-    if context.kind == "test" and family == "absent":
-        return True
-    openers = [between[position + 1] for position in commas if position + 1 < len(between)]
-    if any(unit.categories & {"normal", "link"} for unit in openers):
-        return True
-    if "degree" in item[0].categories and item[0].start < context.place[0]:
-        return True
-    following = context.after[0] if context.after else ITEM
-    is_seen = any(unit.categories & {"telling", "present_after"} for unit in context.after[1:2])
-    has_own_verb = following.text in ("is", "was", "has") and not is_seen
-    is_measured = [unit.text for unit in context.after[:2]] in (["for", "0"], ["to", "0"], ["x", "0"])
-    opens_clause = len(commas) == 2 and between[commas[0] + 1].text == "and"
-    is_affirmed = "present_after" in following.categories or following.text == "since"
-    return is_affirmed or has_own_verb or is_measured or opens_clause
-
-
-def _is_cut(between: Sequence[Unit]) -> bool:
-    """Whether a colon, dash or semicolon parts the two, and does not open or part the cue's own list."""
-    is_list = any(unit.text in _LIST_OPENERS for unit in between) or between[0].text == ":"
-    return not is_list and any(unit.text in (";", ":", "-") for unit in _after_first_content(between))
-
-
-def _is_next_field(cue: Unit, context: Context) -> bool:
-    """Whether the cue answers one field and the mention names the next: "Fever: no Cough: 3 days"."""
-    is_name = bool(context.after) and context.after[0].text == ":"
-    return is_name and any(unit.text == ":" and following is cue for unit, following in pairwise(context.before))
-
-
-def _follows_inability(cue: Unit, context: Context) -> bool:
-    """Whether two denials cancel out: "cannot walk without pain"."""
-    phrase = _last_item([unit for unit in context.before if unit.start < cue.start])[-MAX_BACK:]
-    return any(first.text == "unable" or (first.text, second.text) == ("can", "not") for first, second in pairwise(phrase))
-
-
-def _after_evidence(between: Sequence[Unit]) -> Sequence[Unit]:
-    """A denial starts anew at "to suggest", as in "nothing on exam to suggest", if it is in the same phrase."""
-    for position, unit in enumerate(between):
-        if "evidence" in unit.categories and (unit.text != "suggesting" or position < MAX_BACK // 2):
-            is_apart = position > 0 and between[position - 1].text in (",", "(", "is", "are")
-            return between if is_apart else between[position + 1 :]
-        if unit.text == ";" or unit.categories & {"clause", "subject", "verb"}:
-            break
-    return between
-
-
-def _stays_with_relative(cue: Unit, between: Sequence[Unit], context: Context) -> bool:
-    """Whether the sentence is still about the relative: no other person has become its subject."""
-    others = {"i", "we", "you", "him", ";"}
-    if _WOMAN.search(cue.text):
-        others.add("he")
-    elif _MAN.search(cue.text):
-        others.add("she")
-    else:
-        others.update(("he", "she"))
-    if cue.text.startswith(("fam", "fh")) and any(unit.text == ":" for unit in between):
-        others.remove(";")
-    is_aside = any(unit.text == "whose" and following is cue for unit, following in pairwise(context.before))
-    for joint, unit in pairwise(between):
-        is_about_patient = unit.text in ("he", "she", "they") or unit.text.startswith(("present", "complain"))
-        if joint.text in (",", "and") and (is_about_patient or (is_aside and "verb" in unit.categories)):
-            return False
-    return not any(unit.categories & {"patient", INFORMANT} or unit.text in others for unit in between)
-
-
-def _stays_in_future(cue: Unit, between: Sequence[Unit]) -> bool:
-    """Whether a condition, risk or plan still holds: the text has not turned to what happened."""
-    words = {unit.text for unit in between}
-    if ";" in words and ":" not in words:
-        return False
-    if "condition" in cue.categories:
-        return words.isdisjoint(_HAPPENED) or "," not in words
-    is_denied = any("absent_before" in unit.categories for unit in _last_item(between))
-    return words.isdisjoint(_HAPPENED) and not is_denied
-
-
-def _is_ground(between: Sequence[Unit]) -> bool:
-    """Whether the mention is not what is planned, but what the plan is for, or what merely goes on."""
-    item = _last_item(_after_first_content(between))
-    return any(unit.text in _GROUNDS for unit in item)
-
-
-def _reaches_forward(family: str, cue: Unit, between: Sequence[Unit], context: Context) -> bool:
-    """Whether a cue of this family reaches the mention over the units between them."""
-    if cue.text == "no" and _is_next_field(cue, context):
-        return False
-    if cue.text == "without" and _follows_inability(cue, context):
-        return False
-    if not between:
-        return True
-    if family == "allergy" and any("present_before" in unit.categories for unit in between):
-        return False
-    if cue.text == "non":
-        return False
-    if any("stop" in unit.categories or unit.text in MARKS for unit in _after_first_content(between)):
-        return False
-    if family in ("absent", "not"):
-        between = _after_evidence(between)
-        if not between:
-            return True
-    if family == "other":
-        return _stays_with_relative(cue, between, context)
-    if family in _LONG_REACH:
-        return _stays_in_future(cue, between) and (family == "hypothetical" or not _is_ground(between))
-    if _is_cut(between):
-        return False
-    rest = _after_first_content(between)
-    if family in ("not", "negative"):
-        is_joined = bool(rest) and "or" in rest[-1].categories and len(rest) <= 4
-        return is_joined or all("degree" in unit.categories for unit in rest)
-    if any(unit.categories & _NEW_CLAUSE for unit in rest):
-        return False
-    if family == "possible":
-        if between[-1].text in _POSSESSIVES:
-            return False
-        return not any("absent_before" in unit.categories for unit in rest) and not _is_given(rest)
-    if any("link" in unit.categories for unit in _last_item(rest)):
-        return False
-    if family == "absent" and between[-1].text in _DEFINITE and len(_last_item(rest)) > 1:
-        return False
-    if family in ("past", "stopped") and any(unit.text == "," for unit in rest):
-        return False
-    return not _leaves_list(family, between, context)
-
-
-def _is_given(between: Sequence[Unit]) -> bool:
-    """Whether the mention is the known ground of a guess: "likely viral in the setting of her asthma"."""
-    links = [unit.text for unit in _last_item(between) if "link" in unit.categories]
-    return any(not link.endswith((" to", " by")) for link in links)
-
-
-def _reaches_back(family: str, cue: Unit, between: Sequence[Unit], context: Context) -> bool:
-    """Whether a cue of this family reaches back to the mention over the units between them."""
-    predicate = len(between)
-    while predicate and (
-        between[predicate - 1].categories & {"filler"} or between[predicate - 1].text in "-:("
-    ):
-        predicate -= 1
-    is_plural = any(unit.text in _PLURAL_VERBS for unit in between[predicate:])
-    has_verb = any("verb" in unit.categories for unit in between[predicate:])
-    subject = list(between[:predicate])
-    while (
-        subject and subject[-1].text in ("which", ",", "but", "and", "it") and family in ("past", "stopped")
-    ):
-        subject.pop()
-    if not subject:
-        return family != "negative" or not _is_reason(context.before)
-    if family in ("allergy", "hypothetical", "present") or subject[-1].text in (",", "and"):
-        return False
-    ends = {"stop", "clause", "subject", "verb", "absent_before", "present_after", "absent_after"}
-    if any(unit.categories & ends or unit.text in (";", ":", "-", *MARKS) for unit in subject):
-        return False
-    joints = [position for position, unit in enumerate(subject) if unit.text in (",", "and", "or")]
-    if not joints:
-        return len(subject) <= MAX_BACK and (has_verb or family not in ("negative", "absent", "possible"))
-    is_list = subject[joints[-1]].text != "," or is_plural
-    is_object = any(unit.categories & {"verb", "present_before"} for unit in context.before[-MAX_BACK:])
-    if family in ("history", "other"):
-        return subject[joints[-1]].text != "," and len(subject) <= MAX_BACK
-    return is_list and not is_object and (is_plural or not has_verb or subject[joints[-1]].text == "or")
-
-
-def _is_reason(before: Sequence[Unit]) -> bool:
-    """Whether the mention only says why a test was done: "a scan for headache was negative"."""
-    words = [unit.text for unit in before[-3:] if "filler" not in unit.categories]
-    return words[-1:] == ["for"] and not any(word.startswith(("test", "serolog", "pcr")) for word in words)
+from .forward import reaches_forward
 
 
 def nearest_cues(context: Context) -> Iterator[tuple[str, Unit, Sequence[Unit]]]:
@@ -242,30 +24,32 @@ def nearest_cues(context: Context) -> Iterator[tuple[str, Unit, Sequence[Unit]]]
                 yield category, cue, context.after[:position]
 
 
+def _doubt_after(after: Sequence[Unit]) -> Unit | None:
+    """The "versus" right after a mention, or the mark of a question that has no answer."""
+    first_cue = next((unit for unit in after[:3] if unit.categories), None)
+    if first_cue and "either" in first_cue.categories:
+        return first_cue
+    return after[-1] if after and after[-1].text == "?" else None
+
+
+def _relative_after(after: Sequence[Unit]) -> Unit | None:
+    """The relative of "asthma (mother)" or "asthma - mother"."""
+    if len(after) < 2 or after[0].text not in ("(", "-") or "other_before" not in after[1].categories:
+        return None
+    is_alone = len(after) == 2 or after[2].text in (")", ",", ".", "and")
+    return after[1] if is_alone else None
+
+
 def reaching_cues(context: Context) -> dict[str, Unit]:
     """The cues that reach the mention, by category."""
-    reaching = {}
+    further = {"possible_after": _doubt_after(context.after), "other_after": _relative_after(context.after)}
+    reaching = {category: cue for category, cue in further.items() if cue}
     for category, cue, between in nearest_cues(context):
         family, _, side = category.partition("_")
-        reaches = _reaches_forward if side == "before" else _reaches_back
-        if reaches(family, cue, between, context):
+        if side == "before":
+            reaches = reaches_forward(family, cue, between, context)
+        else:
+            reaches = reaches_back(family, between, context)
+        if reaches:
             reaching[category] = cue
-    for position, unit in enumerate(context.after[:3]):
-        if "either" in unit.categories and all(not u.categories for u in context.after[:position]):
-            reaching.setdefault("possible_after", unit)
-    if (
-        len(context.after) > 1
-        and context.after[0].text in ("(", "-")
-        and _is_only_relative(context.after[1:])
-    ):
-        reaching.setdefault("other_after", context.after[1])
-    if context.after and context.after[-1].text == "?":
-        reaching.setdefault("possible_after", context.after[-1])
     return reaching
-
-
-def _is_only_relative(units: Sequence[Unit]) -> bool:
-    """As in "asthma (mother)"."""
-    return "other_before" in units[0].categories and (
-        len(units) == 1 or units[1].text in (")", ",", ".", "and")
-    )

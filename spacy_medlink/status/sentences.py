@@ -61,17 +61,19 @@ def sentences_of(layout: Layout, sections: Iterable[Place]) -> list[Sentence]:
     sentences: list[Sentence] = []
     lead = None
     has_marks = False
+    spacing = 1
     for start, end in _stretches(layout, sections):
         line_feeds = text.count("\n", sentences[-1].end if sentences else 0, start)
         mark = _ITEM.match(text, start, end)
         is_first = lead == len(sentences) - 1
         if is_first:
             has_marks = mark is not None
+            spacing = max(1, line_feeds)
         if mark or is_first:
             is_item = mark is not None or end - start <= 2 * MAX_PLAIN_ITEM
         else:
             is_plain = end - start <= MAX_PLAIN_ITEM and not {":", "."} & set(text[start:end])
-            is_item = line_feeds == 1 and is_plain and not has_marks
+            is_item = 1 <= line_feeds <= spacing and is_plain and not has_marks
         if line_feeds and not is_item:
             lead = None
         sentences.append(Sentence(start, mark.end() if mark else start, end, lead if is_item else None))

@@ -52,7 +52,9 @@ def _is_informant(units: Sequence[Unit], position: int) -> bool:
         return False
     following = units[position + 1 : position + 6]
     for unit in following:
-        if "telling" in unit.categories or unit.text.startswith(("not notice", "not report", "not seen", "not observ", "never seen", "never notic")):
+        if "telling" in unit.categories or unit.text.startswith(
+            ("not notice", "not report", "not seen", "not observ", "never seen", "never notic")
+        ):
             return True
         if unit.text.startswith(("concern", "worried", "think", "believe", "not think")):
             return True
@@ -69,7 +71,14 @@ def _is_warning(units: Sequence[Unit], position: int) -> bool:
     for unit in reversed(units[max(0, position - 7) : position]):
         if "seeking" in unit.categories:
             return True
-        if unit.categories & {"link", "verb"} or unit.text in ("weeks", "week", "months", "month", "days", "year"):
+        if unit.categories & {"link", "verb"} or unit.text in (
+            "weeks",
+            "week",
+            "months",
+            "month",
+            "days",
+            "year",
+        ):
             break
     return False
 
@@ -112,9 +121,9 @@ def with_sides(units: list[Unit], text: str) -> list[Unit]:
         before = {category for category in categories if category.endswith("_before")}
         after = {category for category in categories if category.endswith("_after")}
         following = units[position + 1].text if position + 1 < len(units) else ""
-        if unit.text in _MODALS and following.partition(" ")[0] in ("not", "never"):
-            unit = unit._replace(categories=categories - before)
-        elif unit.text in ("no", "nil") and following in (",", ";"):
+        is_refusal = unit.text in _MODALS and following.partition(" ")[0] in ("not", "never")
+        is_answer = unit.text in ("no", "nil") and following in (",", ";")
+        if is_refusal or is_answer:
             unit = unit._replace(categories=categories - before)
         elif unit.text == "for" and _is_warning(units, position):
             unit = unit._replace(categories=frozenset(["hypothetical_before"]))

@@ -28,10 +28,10 @@ _SPECIES = (
 #: Not after an initial ("E. coli"), the last letter of "p.r.n." or a common short form.
 _SENTENCE_END = re.compile(
     r"(?=[.!\n\t])(?:"
-    r"(?<!\b[A-Za-z])(?<!\b(?:vs|VS|[Dd]r|DR|[Mm]r|Ms|St))(?<!\b(?:[Mm]rs|Fig|neg|pos))(?<!\bapprox)"
+    r"(?<!\b[A-Za-z])(?<!\b(?:vs|VS|[Dd]r|DR|[Mm]r|Ms|St))(?<!\b(?:[Mm]rs|Fig|[Nn]eg|[Pp]os))(?<!\bapprox)"
     r"(?:(?<!\b[Pp]t)|(?=\. [A-Z]))[.!][\"')\]]?(?= )"
     r"|(?<=\.[A-Za-z])(?<!\be\.g)(?<!\bi\.e)\.(?= [A-Z][a-z])"
-    r"|(?<=neg|pos)\.(?= (?!for\b))"
+    r"|(?<=\b(?:[Nn]eg|[Pp]os))\.(?= (?!for\b))"
     rf"|(?<=[\s\d/-][A-Za-z])(?<!\. [A-Z])\.(?= (?!(?i:{_SPECIES})))"
     r"|[\n\t])"
 )

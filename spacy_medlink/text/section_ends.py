@@ -22,12 +22,15 @@ _CONTENT = {
     ),
     "medications": re.compile(
         r"(?i)\d ?(?:mg|mcg|g|ml|units?|meq|iu|%)(?![a-z])|\b(?:tak(?:es?|ing)|uses?|tablets?|puffs?|daily"
-        r"|nightly|prn|bd|od|tds|bid|tid|medications?|dose|inhalers?|stopped|started|discontinued|as needed)\b"
+        r"|nightly|prn|bd|od|tds|bid|tid|medications?|dose|inhalers?|stopped|started|discontinued|as needed"
+        r"|(?:is|been|not) on)\b"
     ),
 }
+#: How a sentence opens that turns to the patient or to the visit.
 _TURN = re.compile(
-    r"(?i)(?:(?:the|this|our) (?:patient|proband|baby|infant|boy|girl)|the child|pt|patient|(?:on|at) (?:\w+ )?(?:exam\w*|admission|arrival|review)"
-    r"|o/e|(?:physical )?exam\w*|today|now|currently|presents|complains|c/o|seen|vitals?|imp|plan|we|i)\b"
+    r"(?i)(?:(?:the|this|our) (?:patient|proband|baby|infant|boy|girl)|the child|pt|patient"
+    r"|(?:on|at) (?:\w+ )?(?:exam\w*|admission|arrival|review)|o/e|(?:physical )?exam\w*"
+    r"|today|now|currently|presents|complains|c/o|seen|vitals?|imp|plan|we|i)\b"
 )
 _PRONOUN = re.compile(r"(?i)(?:s?he|his|her)\b")
 _NOTHING = re.compile(r"(?i)(?:nil|none|nkd?a|non-?contributory|unremarkable|unknown|n/a)\b[^\n]{0,20}$")
@@ -42,32 +45,28 @@ def is_content(category: str, line: str) -> bool:
 
 
 def _is_other_text(category: str, sentence: str, gap: str, previous: str, is_inline: bool) -> bool:
-    """`gap` is the white space before the sentence, and `is_inline` says that the header has no line of its own."""
-    if ITEM_MARK.match(sentence):
+    """`gap` is the white space before the sentence. An inline section starts on its header's line."""
+    if ITEM_MARK.match(sentence) or previous[:-1].isdecimal():
         return False
     is_turn = _TURN.match(sentence) is not None
     if is_content(category, sentence):
-        is_prose = category == "allergy" and "allerg" not in sentence.lower()
-        return is_turn and is_prose
+        return is_turn and category == "allergy" and "allerg" not in sentence.lower()
     if is_turn:
         return True
-    if _PRONOUN.match(sentence):
-        is_about_relative = category == "family_history" and is_content(category, previous)
-        return "\n" in gap or not is_about_relative
     if _STILL_THE_LIST.match(sentence):
         return False
     if _NOTHING.match(previous):
         return True
-    if "\n" not in gap:
+    if _PRONOUN.match(sentence):
+        # In "Mother died at 60. She had diabetes." it is the relative.
+        return "\n" in gap or category != "family_history" or previous.lower().startswith(("no ", "neg"))
+    if "\n" not in gap or len(sentence.split()) <= MAX_ENTRY_WORDS:
         return False
-    is_entry = len(sentence.split()) <= MAX_ENTRY_WORDS
-    if is_inline or ITEM_MARK.match(previous):
-        return not is_entry
-    return "\n\n" in gap and not is_entry
+    return is_inline or "\n\n" in gap or ITEM_MARK.match(previous) is not None
 
 
 def content_end(category: str, text: str, cuts: Sequence[int], is_inline: bool) -> int:
-    """Where a section's content ends. `cuts` are its body's start, its sentences' starts and its furthest end."""
+    """Where a section's content ends. `cuts` are the starts of its sentences, and its furthest end."""
     if category not in _CONTENT:
         return cuts[-1]
     previous = ""
@@ -78,8 +77,7 @@ def content_end(category: str, text: str, cuts: Sequence[int], is_inline: bool) 
             continue
         first = end - len(text[start:end].lstrip())
         gap = text[previous_end:first]
-        is_numbered = previous[:-1].isdecimal()
-        if previous and not is_numbered and _is_other_text(category, sentence, gap, previous, is_inline):
+        if previous and _is_other_text(category, sentence, gap, previous, is_inline):
             return first
         previous = sentence
         previous_end = first + len(sentence)

@@ -64,10 +64,13 @@ BODY_SITE = "body_site"
 UNKNOWN = "unknown"
 FAMILY = "family_history"
 
+#: The categories whose title may open a line with a dash, as in "FH - nil".
+_TAKE_A_DASH = (FAMILY, "past_medical_history", "social_history", "medications", "observation_and_plan")
 _OPENING = r"^[^\S\n]*(?:(?:[#*=_\u2022-]{1,6}|\d{1,2}[.)])[^\S\n]{0,4})?"
-_UNLISTED = re.compile(r"^[^\S\n]*([A-Z][A-Za-z/&-]{0,30}(?: [A-Za-z/&-]{1,30}){0,4}):(?!\S)", re.MULTILINE)
+_UNLISTED = re.compile(r"^[^\S\n]*([A-Z][A-Za-z/&-]{0,30}(?: [A-Za-z/&-]{1,30}){0,4}) ?:(?!\S)", re.MULTILINE)
 _CLAUSE_BEFORE = re.compile(r"(?:[.;:!?|]\s*|\s\s|\t)$")
-_EMPTY_LINE = re.compile(r"\n[^\S\n]*\n")
+#: An empty line, unless an item of a list follows it.
+_EMPTY_LINE = re.compile(r"\n[^\S\n]*\n(?![-*\u2022]\s|\d{1,2}[.)]\s)")
 _REST_OF_LINE = re.compile(r"[*_]*\s*?(\n|$)")
 
 
@@ -96,6 +99,7 @@ class SectionFinder:
         titles = rf"(?P<title>(?P<first>{title})(?:(?: ?[/&,] ?| and | )(?:{title})){{0,3}})"
         self._alone = re.compile(rf"{_OPENING}{titles}[*=_ \t\r-]*$", re.IGNORECASE | re.MULTILINE)
         self._with_colon = re.compile(rf"{titles}[*_]{{0,2}} ?:$", re.IGNORECASE)
+        self._with_dash = re.compile(rf"^{titles} ?- ", re.IGNORECASE | re.MULTILINE)
         self._line_opening = re.compile(_OPENING + "$")
 
     def _headers(self, text: str) -> Iterator[tuple[int, int, str]]:
@@ -111,6 +115,9 @@ class SectionFinder:
                 if found and self._opens_clause(text[max(0, found.start() - 20) : found.start()], found[0]):
                     yield found.start(), colon.end(), self._category(found)
                     break
+        for match in self._with_dash.finditer(text):
+            if self._category(match) in _TAKE_A_DASH:
+                yield match.start(), match.end() - 1, self._category(match)
         for match in _UNLISTED.finditer(text):
             yield match.start(1), match.start(1), UNKNOWN
 

@@ -13,11 +13,13 @@ MIN_WORDS = 4
 
 _FIELD_NAME = re.compile(r"(?:[A-Z][\w/&-]{0,30}(?: [\w/&-]{1,30}){0,4}|[a-z/]{1,12}) ?:(?!\d)")
 _OPEN_END = re.compile(
-    r"(?:[,/(&]|\w-|(?:[,.]|\b(?:patient|pt|s?he|has|had|is|was|with|reports)) (?:no|denies)"
+    r"(?:[,/(&]|\w-|\b(?:do|does|did|is|was|has|had|have|can) ?n[o']t"
+    r"|(?:[,.]|\b(?:patient|pt|s?he|has|had|is|was|with|reports)) (?:no|denies)"
     r"|\b(?:and|or|nor|but|of|the|an|any|to|for|from|with|without|in|at|by|than|that|which"
     r"|is|are|was|were|has|have|had|her|his|their)|(?-i:\ba))$",
     re.IGNORECASE,
 )
+_JOINT = re.compile(r"(?:or|nor|and) ")
 _CLOSED_END = re.compile(r"[.!?:;][\"')\]]?$")
 _ONE_WORD_OF_A_SENTENCE = re.compile(r"\. [A-Z][A-Za-z]*$")
 _FULL_STOP = re.compile(r"\.(?: |$)")
@@ -31,7 +33,11 @@ def _is_full(line: str, following: str, width: int) -> bool:
 
 
 def _stands_apart(line: str, following: str) -> bool:
-    is_table = "\t" in line or "\t" in following or line.endswith("|")
+    is_table = (
+        "\t" in line[len("10.\t") if ITEM_MARK.match(line) else 0 :]
+        or "\t" in following
+        or line.endswith("|")
+    )
     return not line or not following or is_table or ITEM_MARK.match(following) is not None
 
 
@@ -71,6 +77,8 @@ def _runs_on(line: str, following: str, is_continued: bool, is_full: bool, is_wr
         return False
     if _OPEN_END.search(ending):
         return not _SENTENCE_OPENER.match(following) or (is_full and is_wrapped_note)
+    if _JOINT.match(following):
+        return True
     if is_wrapped_note:
         return is_full and not _SENTENCE_OPENER.match(following)
     if following[0].isupper() and not following[:2].isupper():
@@ -96,7 +104,9 @@ def wrapped_ends(text: str) -> set[int]:
     for number, (line, following) in enumerate(pairwise(lines)):
         offset += len(line)
         width = note_width or max(map(len, lines[max(0, number - 2) : number + 3]))
-        is_full = len(line) <= MAX_WIDTH and _is_full(line, following, width)
+        # The layout has made one space of the two that a typist puts after a sentence or a header.
+        lost = line.count(". ") + line.count(": ") if note_width else 0
+        is_full = len(line) <= MAX_WIDTH and _is_full(line, following, width - lost)
         runs_on = _runs_on(line, following, runs_on, is_full, note_width is not None)
         if runs_on:
             found.add(offset)
