@@ -58,7 +58,8 @@ def _leaves_list(family: str, between: Sequence[Unit], context: Context) -> bool
     item = [*between[commas[-1] + 1 :], *context.inside]
     if not item or any(unit.text in ("or", "nor") for unit in item) or list_goes_on(context.after):
         return False
-    if context.kind == "test" and family == "absent":
+    is_guess = any("possible_before" in unit.categories for unit in item)
+    if family == "absent" and (is_guess or context.kind == "test"):
         return True
     openers = [between[position + 1] for position in commas if position + 1 < len(between)]
     if any(unit.categories & {"normal", "link"} for unit in openers):
@@ -193,5 +194,3 @@ def _is_given(between: Sequence[Unit]) -> bool:
     """Whether the mention is the known ground of a guess: "likely viral in the setting of her asthma"."""
     links = [unit.text for unit in _last_item(between) if "link" in unit.categories]
     return any(not link.endswith((" to", " by")) for link in links)
-
-
