@@ -87,16 +87,16 @@ def test_wrapping(read, note, width, line_end):
     assert read((line_end * 2).join(wrapped)) == read("\n\n".join(note))
 
 
+#: The markup of a line, and the line end that a reader sees after it.
+ELEMENTS = {"<div>{}</div>\n": "\n", "{}<br>": "\n", "<p>{}</p>": "\n\n", '<p id="a"><b>{}</b></p>': "\n\n"}
+
+
 @quick
-@given(
-    notes,
-    st.sampled_from(["<p>{}</p>", "<div>{}</div>\n", "{}<br>", '<p class="a"><b>{}</b></p>']),
-    st.booleans(),
-)
-def test_html(read, note, element, has_fixed_spaces):
-    escaped = [html.escape(line).replace(" ", "&nbsp;" if has_fixed_spaces else " ") for line in note]
+@given(notes, st.sampled_from(list(ELEMENTS)), st.sampled_from([" ", "&nbsp;"]))
+def test_html(read, note, element, space):
+    escaped = [html.escape(line).replace(" ", space) for line in note]
     page = f"<html><body>{''.join(map(element.format, escaped))}</body></html>"
-    assert read(page) == read("\n".join(note))
+    assert read(page) == read(ELEMENTS[element].join(note))
 
 
 PIECES = [
