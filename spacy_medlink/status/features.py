@@ -4,13 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from .context import Context
 from .cues import Unit
+from .forward import list_goes_on
 from .rules import Ruling
-from .scope import list_goes_on, nearest_cues
+from .scope import nearest_cues
 
 #: How many units beside a mention, and between it and a cue, count as single words.
 WINDOW = 8
 
 _CLASSES = ("stop", "clause", "patient", "subject", "verb", "link", "degree", "normal", "or", "and", "filler")
+_TURNS = frozenset(["stop", "patient"])
 _DISTANCES = (0, 1, 2, 3, 5, 8, 13, 21)
 
 
@@ -34,6 +36,8 @@ def _shape(units: Sequence[Unit]) -> list[str]:
 def _of_cues(context: Context, reaching: Mapping[str, Unit] | None, kind: str) -> Iterator[str]:
     following = " ".join(_shape(context.after[:WINDOW])[:2])
     for category, cue, between in nearest_cues(context):
+        if not (reaching and category in reaching) and any(unit.categories & _TURNS for unit in between):
+            continue
         name = category if reaching is None else f"{category} {category in reaching}"
         is_before = category.endswith("_before")
         distance = sum(len(between) > limit for limit in _DISTANCES)
@@ -89,6 +93,7 @@ def _of_place(context: Context, kind: str) -> Iterator[str]:
         yield f"after a relative {opening}"
     for unit in context.inside:
         yield f"is {unit.text}"
+        yield from (f"is of {name} {context.section}" for name in unit.categories)
         yield f"ends {unit.text[-4:]} {context.section}"
 
 
