@@ -57,6 +57,7 @@ commands:
       - "corpus/${vars.dataset}/${vars.dataset}.terminology"
       - "corpus/${vars.dataset}/train.jsonl"
       - "corpus/${vars.dataset}/dataset.json"
+      - "corpus/${vars.dataset}/linker.cfg"
     outputs: ["training/${vars.dataset}/ruler"]
 
   - name: "train-tagger"

@@ -10,7 +10,6 @@ data/judged_mentions.tsv, whose candidates are model-labelled, show what notes h
 import random
 import zlib
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,11 +17,13 @@ import numpy
 import torch
 
 from spacy_medlink.data import table_rows
+from spacy_medlink.data.written_notes import written_notes
 from spacy_medlink.linking.entries import LEXICON, SOURCES
 from spacy_medlink.linking.evidence import gather
 from spacy_medlink.linking.knowledge import Hidden
 from spacy_medlink.linking.linker import Linker
 from spacy_medlink.linking.relation_network import BROADER, NEITHER, SAME, WEIGHTS_FILE
+from spacy_medlink.linking.relations import MOST_BELOW
 from spacy_medlink.linking.retrieval import Lookup
 from spacy_medlink.linking.rewriting import Rewriter
 from spacy_medlink.linking.settings import LinkerSettings
@@ -34,8 +35,7 @@ from spacy_medlink.training.examples import draw_synonyms
 JUDGED = Path(__file__).parent / "data" / "judged_mentions.tsv"
 #: How many synonyms of each terminology are used, and what one weighs beside a mention of a note.
 SYNONYMS, SYNONYM_WEIGHT = 1200, 0.4
-#: A concept with more below it is too vague to be worth giving.
-MOST_BELOW = 1200
+OTHER_TYPES = 2000
 HIDDEN_UNITS, EPOCHS = 48, 40
 
 
@@ -47,15 +47,23 @@ class Question(NamedTuple):
     weight: float = 1.0
 
 
-def from_notes(linker: Linker, kinds: set[str] | None) -> Iterator[Question]:
+def from_notes(linker: Linker, source: str) -> Iterator[Question]:
     kb = linker.knowledge
-    for kind, text, *ids in table_rows(JUDGED):
-        if kinds is None or kind in kinds:
+    for judged_in, text, *ids in table_rows(JUDGED):
+        if source in judged_in.split():
             same, broader = ({n for i in cell.split() for n in kb.terminology.holders(i)} for cell in ids)
             # The lexicon has learned many of these very mentions.
             entries = [n for found in kb.matching(text, Hidden()).values() for n in found]
             is_learned = any(SOURCES[kb.sources[n]] == LEXICON for n in entries)
             yield Question(text, Hidden(bag=kb.bag(text) if is_learned else None), same, broader)
+
+
+def from_other_types(linker: Linker) -> Iterator[Question]:
+    """Tests, body structures and the like, of which no phenotype is true."""
+    names = {m.name for note in written_notes("train") for m in note.mentions if m.label != "finding"}
+    for name in random.Random(0).sample(sorted(names), OTHER_TYPES):
+        if not linker.knowledge.matching(name, Hidden()):
+            yield Question(name, Hidden(), set(), set(), SYNONYM_WEIGHT)
 
 
 def from_terminology(linker: Linker) -> Iterator[Question]:
@@ -71,7 +79,6 @@ def examples(
 ) -> Iterator[tuple[numpy.ndarray, list[int], Question]]:
     """For each question, the judged candidates' inputs and their classes."""
     terminology, examine = linker.terminology, linker.examine
-    is_vague = cache(lambda concept: len(terminology.branch([concept])) > MOST_BELOW)
     for start in range(0, len(questions), 512):
         batch = questions[start : start + 512]
         lookups = [Lookup(Phrase(question.text), question.text, (), question.hidden) for question in batch]
@@ -79,12 +86,9 @@ def examples(
         for question, found in zip(batch, gathered, strict=True):
             rows = examine.judge.rows_to_judge(found)
             above = question.broader.union(*map(terminology.ancestors, question.same | question.broader))
+            above = {concept for concept in above if examine.judge.size_of_branch(concept) < MOST_BELOW}
             classes = [
-                SAME
-                if concept in question.same
-                else BROADER
-                if concept in above and not is_vague(concept)
-                else NEITHER
+                SAME if concept in question.same else BROADER if concept in above else NEITHER
                 for concept in (found.concepts[row] for row in rows)
             ]
             if rows:
@@ -126,11 +130,12 @@ def report(network: torch.nn.Sequential, data: list[tuple[numpy.ndarray, list[in
 
 def all_examples() -> list[tuple[numpy.ndarray, list[int], Question]]:
     settings, data = LinkerSettings(), []
-    for source, kinds in {"clinical": None, "hpo": {"finding"}}.items():
+    for source in ("clinical", "hpo"):
         linker = Linker.build(
             settings, Rewriter(settings.rewriting, read_terminology(source)), default_cache()
         )
-        data += examples(linker, [*from_notes(linker, kinds), *from_terminology(linker)])
+        questions = [*from_notes(linker, source), *from_terminology(linker)]
+        data += examples(linker, [*questions, *from_other_types(linker)] if source == "hpo" else questions)
     return data
 
 

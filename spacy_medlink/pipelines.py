@@ -33,12 +33,16 @@ _UNREGISTERED = {
 }
 
 
-def new_pipeline(terms: Iterable[Term] | None = None, linker: Linker | None = None) -> Language:
+def new_pipeline(
+    terms: Iterable[Term] | None = None, linker: Linker | None = None, lexicon: bool = True
+) -> Language:
     """An English pipeline with a ruler of these terms, and this linker and the status, each if given."""
     nlp = spacy.blank("en")
     nlp.meta.update(name="medlink", requirements=[f"spacy-medlink>={__version__}"])
     if terms is not None:
-        cast(DictionaryRuler, nlp.add_pipe("medlink_ruler")).dictionary = Dictionary(terms)
+        cast(
+            DictionaryRuler, nlp.add_pipe("medlink_ruler", config={"lexicon": lexicon})
+        ).dictionary = Dictionary(terms)
     if linker is not None:
         config = {"terminology": linker.terminology.name, "encoder": linker.settings.encoder.model}
         cast(ConceptLinker, nlp.add_pipe("medlink", config=config)).linker = linker

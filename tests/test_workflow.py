@@ -54,9 +54,12 @@ def test_the_default_data_set(tmp_path, monkeypatch):
     concepts.write(data.terminology, tmp_path / "terms")
     terminology = read_terminology(tmp_path / "terms")
     assert terminology.concepts == read_terminology("hpo").concepts
-    for document in data.train + data.dev + data.test + data.generated:
-        assert document.id.startswith("prose") or not set(document.text) & set("|{}@%")
+    for document in data.train + data.dev + data.test:
+        assert not set(document.text) & set("|{}@%")
         assert all(terminology.holders(i) for mention in document.mentions for i in mention.concept_ids)
+    exam_lines = [document for document in data.tagger_train if document.id.startswith("generated")]
+    assert exam_lines
+    assert not [line for line in exam_lines if set(line.text) & set("|{}@%")]
 
 
 def test_ncbi_from_a_folder_is_converted_to_the_same_bytes_each_time(tmp_path, monkeypatch):

@@ -53,13 +53,14 @@ def _save(
 ) -> None:
     """With the tagger's pipeline `tags`, the whole pipeline for notes."""
     keep_text = not arguments.no_corpus_text
+    lexicon = linker.settings.rewriting.lexicon
     terms = ruler_terms(
         sources,
         arguments.names or tags is not None,
         keep_text=keep_text,
-        lexicon=linker.settings.rewriting.lexicon,
+        lexicon=lexicon,
     )
-    nlp = pipelines.new_pipeline(terms, linker)
+    nlp = pipelines.new_pipeline(terms, linker, lexicon)
     strings = None
     if tags is not None:
         nlp.add_pipe("medlink_merge")

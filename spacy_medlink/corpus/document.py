@@ -63,6 +63,8 @@ class Detected(Mention):
     sites: tuple[str, ...] = ()
     #: Whether the ruler found `suggested` only by a paraphrase, which the linker has to check.
     is_paraphrase: bool = False
+    #: Whether it is a name inside a longer mention, which no site may complete.
+    is_nested: bool = False
 
 
 class Fields(NamedTuple):

@@ -14,6 +14,8 @@ from .knowledge import KnowledgeBase
 
 #: A word has a partner if they are at least this alike.
 PARTNER = 0.6
+#: How alike "urethra" and "urethritis" are.
+_OTHER_ENDING = 0.3
 #: How many of a concept's names are aligned, and how many words of any text.
 MAX_NAMES, MAX_WORDS = 12, 16
 #: Words that terminologies add to a name, and that say nothing more.
@@ -87,6 +89,16 @@ class Alignment(NamedTuple):
     opposite: float
 
 
+class Comparison(NamedTuple):
+    """A mention beside all of a concept's names."""
+
+    features: list[float]
+    #: Whether the mention says that a thing is normal, and the name does not.
+    is_normal: bool
+    #: Whether the concept has a site, direction, course or cause that the mention lacks.
+    adds_to_it: bool
+
+
 class _Text(NamedTuple):
     words: tuple[str, ...]
     weights: tuple[float, ...]
@@ -106,11 +118,11 @@ def likeness(word: str, other: str) -> float:
     if word in known.directions and other in known.directions[word][0]:
         return 0.85
     if [e for e in _ENDINGS if word.endswith(e)] != [e for e in _ENDINGS if other.endswith(e)]:
-        return 0.3 if Prefix.similarity(word, other) >= 5 else 0.0
+        return _OTHER_ENDING if Prefix.similarity(word, other) >= 5 else 0.0
     if root(word) == root(other):
         return 0.9
     shared = Prefix.similarity(word, other)
-    return 0.7 if shared >= 5 and shared >= 0.7 * max(len(word), len(other)) else 0.0
+    return 0.7 if shared >= 5 and shared >= max(len(word), len(other)) - 2 else 0.0
 
 
 class Aligner:
@@ -139,9 +151,9 @@ class Aligner:
         """How a mention and one name differ."""
         own, theirs = self._read(mention), self._read(name)
         table = [[likeness(word, other) for other in theirs.words] for word in own.words]
-        in_name = [max(row) for row in table]
-        in_mention = [max(column) for column in zip(*table, strict=True)]
-        is_opposite = any(
+        in_name = tuple(map(max, table))
+        in_mention = tuple(map(max, zip(*table, strict=True)))
+        is_opposite = min(map(min, table)) < 0 and any(
             value < 0 and in_name[row] < PARTNER and in_mention[column] < PARTNER
             for row, values in enumerate(table)
             for column, value in enumerate(values)
@@ -161,12 +173,12 @@ class Aligner:
             is_opposite,
         )
 
-    def features(self, mention: str, nearest: str, names: Sequence[str]) -> list[float]:
-        """Alignments with the nearest entry, the preferred name, and the name that the mention holds best."""
+    def compare(self, mention: str, nearest: str, names: Sequence[str]) -> Comparison:
+        """A mention beside a concept's nearest entry, its preferred name, and the name that it holds best."""
         aligned = [self.align(mention, name) for name in names[:MAX_NAMES]]
         with_nearest = self.align(mention, nearest)
         held = min([*aligned, with_nearest], key=lambda one: (one.name_left_over, one.mention_left_over))
-        return [
+        features = [
             *with_nearest,
             *aligned[0],
             *held,
@@ -175,9 +187,15 @@ class Aligner:
             max(one.mention_head_found for one in aligned),
             min(len(self._read(mention).words), 5) / 5,
         ]
+        is_normal = not qualifiers().normal.isdisjoint(
+            set(self._read(mention).words) - set(self._read(nearest).words)
+        )
+        adds_to_it = all(one.name_qualifier_left_over or one.opposite for one in (with_nearest, held))
+        return Comparison(features, is_normal, adds_to_it)
 
 
-def _left_over(text: _Text, partners: Sequence[float]) -> tuple[float, float, float, float]:
+@lru_cache(maxsize=2**14)
+def _left_over(text: _Text, partners: tuple[float, ...]) -> tuple[float, float, float, float]:
     """Of the words with no partner: their share and number, the rarest's weight, and whether one narrows."""
     weighted = list(zip(text.words, text.weights, partners, strict=True))
     lone = [
@@ -185,4 +203,5 @@ def _left_over(text: _Text, partners: Sequence[float]) -> tuple[float, float, fl
     ]
     share = sum(weight * (1 - max(partner, 0)) for _, weight, partner in weighted) / sum(text.weights)
     rarest = max((weight for _, weight in lone), default=0.0)
-    return share, min(len(lone), 3) / 3, rarest, any(qualifiers().narrows(word) for word, _ in lone)
+    narrows = any(qualifiers().narrows(word) for word, _ in lone) or _OTHER_ENDING in partners
+    return share, min(len(lone), 3) / 3, rarest, narrows

@@ -110,7 +110,8 @@ class Examiner:
             if agrees and text != read.text:
                 # What the lexicon has settled, the terminology's own short forms must not reopen.
                 read = read._replace(text=text, surface=text)
-        if self.settings.rewriting.sites and kind not in ("body", "drug") and not mention.fragments:
+        is_whole = not mention.fragments and not (isinstance(mention, Detected) and mention.is_nested)
+        if self.settings.rewriting.sites and is_whole and kind not in ("body", "drug"):
             sited = with_site(self.kb, read.text, around, hidden)
             if sited:
                 read = read._replace(text=sited, surface=sited)

@@ -51,6 +51,7 @@ DEFAULT_WEIGHTS = {
 #: With the judge. It has read the mention and the names, so the rest is what the corpus and the document add.
 JUDGED_WEIGHTS = {
     "same_odds": 1.0,
+    "unsupported": -3.0,
     "type_differs": -2.0,
     "hinted": 1.5,
     "preferred": 0.5,
@@ -80,8 +81,9 @@ def true_otherwise(candidates: Candidates, exact: numpy.ndarray) -> numpy.ndarra
     and in half of the cases in which it too looks the same: terminologies have duplicates, and homonyms.
     """
     missing = max(1 - exact.sum(), 0)
-    same = expit(candidates.column("same_odds"))
-    broader = candidates.column("broader_share") * (1 - candidates.column("type_differs"))
+    fits = (1 - candidates.column("type_differs")) * (1 - candidates.column("unsupported"))
+    same = expit(candidates.column("same_odds")) * fits
+    broader = candidates.column("broader_share") * fits
     return missing * broader + (exact.sum() - exact) * (same / 2 + (1 - same) * broader)
 
 

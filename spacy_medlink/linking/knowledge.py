@@ -14,7 +14,7 @@ from ..terminology import Terminology
 from ..terminology.packed import PackedTerminology
 from ..text.normal import Normaliser
 from .dense import DenseIndex
-from .entries import RELATED, SOURCES, Entry
+from .entries import LEXICON, RELATED, SOURCES, SYNONYM, TRAINING, Entry
 from .relation_network import default_relation_weights
 from .saved_lexicon import SavedLexicon
 from .settings import LinkerSettings
@@ -133,6 +133,13 @@ class KnowledgeBase:
         """The entries less those that are only related names."""
         return entries[self.sources[entries] != SOURCES.index(RELATED)]
 
+    def _overruling(self, entries: numpy.ndarray) -> numpy.ndarray:
+        """Of entries with the same terms, the lexicon's count only if the user has taught none."""
+        sources = [SOURCES[source] for source in self.sources[entries].tolist()]
+        if SYNONYM in sources or TRAINING in sources:
+            return entries[[source != LEXICON for source in sources]]
+        return entries
+
     def related_to(self, text: str, hidden: Hidden) -> list[int]:
         """The concepts that have the text as a broader or related name."""
         row = self.row_of(self.bag(text))
@@ -145,7 +152,7 @@ class KnowledgeBase:
         """The entries that have the text's terms, and mean their concept exactly."""
         found: Matches = defaultdict(list)
         if (row := self.row_of(self.bag(text))) is not None:
-            entries = self.exact(self.visible(self.by_word_row[row], hidden))
+            entries = self._overruling(self.exact(self.visible(self.by_word_row[row], hidden)))
             for n, single in zip(entries.tolist(), self.concepts[entries].tolist(), strict=True):
                 for concept in (single,) if single >= 0 else self.entries[n].concepts or (None,):
                     found[concept].append(n)

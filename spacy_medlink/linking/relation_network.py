@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy
-from scipy.special import logsumexp
 
 from ..arrays import Arrays
 from ..data import DATA
@@ -26,4 +25,4 @@ def log_probabilities(weights: Arrays, inputs: numpy.ndarray) -> numpy.ndarray:
     hidden = numpy.einsum("ci,hi->ch", inputs, weights["relation.hidden"]) + weights["relation.hidden_bias"]
     scores = numpy.einsum("ch,kh->ck", hidden.clip(0), weights["relation.output"])
     scores += weights["relation.output_bias"]
-    return scores - logsumexp(scores, axis=1, keepdims=True)
+    return scores - numpy.logaddexp.reduce(scores, axis=1, keepdims=True)

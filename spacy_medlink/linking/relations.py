@@ -1,6 +1,7 @@
 """Whether a candidate is what a mention means, something broader that is true of it, or neither."""
 
 from functools import lru_cache
+from math import log1p
 
 import numpy
 
@@ -11,6 +12,8 @@ from .relation_network import BROADER, NEITHER, SAME, log_probabilities
 
 #: The candidates that are judged: this many of the most similar, and those whose name the mention holds.
 MOST_JUDGED = 8
+#: A concept with so many below it is too vague to be given as a broader one.
+MOST_BELOW = 1000
 #: The log-odds of a candidate that is not judged.
 UNJUDGED = -12.0
 #: The columns of evidence that the network reads.
@@ -43,6 +46,17 @@ class RelationJudge:
         self.kb = kb
         self._aligner = Aligner(kb)
         self._ancestors = lru_cache(maxsize=2**13)(kb.terminology.ancestors)
+        self.size_of_branch = lru_cache(maxsize=2**14)(self._size_of_branch)
+
+    def _size_of_branch(self, concept: int) -> int:
+        """How many concepts are below it, counted up to `MOST_BELOW`."""
+        found = {concept}
+        queue = [concept]
+        while queue and len(found) <= MOST_BELOW:
+            new = set(self.kb.terminology.children[queue.pop()].tolist()) - found
+            found |= new
+            queue += new
+        return min(len(found) - 1, MOST_BELOW)
 
     def rows_to_judge(self, found: Candidates) -> list[int]:
         """A mention that names one concept and no other needs no verdict on the rest."""
@@ -64,7 +78,7 @@ class RelationJudge:
     def inputs(
         self, text: str, found: Candidates, rows: list[int], hidden_bag: tuple | None
     ) -> numpy.ndarray:
-        """The judged rows by the network's inputs."""
+        """The judged rows by the network's inputs. The column `unsupported` is filled on the way."""
         kb = self.kb
         # Each candidate's say in what the mention is about.
         votes = numpy.exp(20 * (found.similarity[rows] - found.similarity.max()))
@@ -78,10 +92,13 @@ class RelationJudge:
             entries = entries[kb.documents[entries] < 0][: MAX_NAMES + 1].tolist()
             names = [name for name in map(kb.texts.__getitem__, entries) if kb.bag(name) != hidden_bag]
             nearest = kb.texts[found.entries[row]]
+            comparison = self._aligner.compare(text, nearest, names or [nearest])
+            if not found.exact[row]:
+                found.column("unsupported")[row] = comparison.adds_to_it or comparison.is_normal
             table.append(
                 [
                     *found.evidence[row, _READ],
-                    *self._aligner.features(text, nearest, names or [nearest]),
+                    *comparison.features,
                     found.exact[row],
                     found.exact[row] and found.column("same_words")[row],
                     found.exact.any(),
@@ -94,6 +111,7 @@ class RelationJudge:
                         default=0,
                     ),
                     min(found.column("children")[row], 3) / 3,
+                    log1p(self.size_of_branch(concept)) / log1p(MOST_BELOW),
                 ]
             )
         return numpy.array(table, dtype="float32")
@@ -104,6 +122,7 @@ class RelationJudge:
         rows = self.rows_to_judge(found)
         if rows:
             classes = log_probabilities(self.kb.arrays, self.inputs(text, found, rows, hidden_bag))
+            is_telling = [self.size_of_branch(found.concepts[row]) < MOST_BELOW for row in rows]
             not_same = numpy.logaddexp(classes[:, BROADER], classes[:, NEITHER])
             found.column("same_odds")[rows] = (classes[:, SAME] - not_same).clip(UNJUDGED, -UNJUDGED / 2)
-            found.column("broader_share")[rows] = numpy.exp(classes[:, BROADER] - not_same)
+            found.column("broader_share")[rows] = numpy.exp(classes[:, BROADER] - not_same) * is_telling

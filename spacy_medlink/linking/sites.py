@@ -17,10 +17,13 @@ _WORD = re.compile(r"[^\W\d_]+")
 #: "pain in the back of her left knee": the words between the mention and the end of its phrase.
 _PHRASE_AFTER = re.compile(
     r" (?:(?:is|was|are|were) )?(?:noted |seen |present |felt )?"
-    r"(?:in|of|over|at|on|to|about|around|along|across)"
+    r"(in|of|over|at|on|to|about|around|along|across)"
     r"((?: (?!(?:and|or|with|for|but|which|that|when|since|after|is|was)\b)[A-Za-z]+){1,6})",
     re.IGNORECASE,
 )
+#: After these the phrase says where, even if it names no site that is listed.
+_PLACING = ("in", "over", "around", "along", "across")
+_PARAGRAPH_START = re.compile(r"[:\n]")
 _SENTENCE_END = re.compile(r"[a-z)]{2}[.;] |\n")
 _HEADING = re.compile(r"(?:^|[\n.] ?)((?:[A-Za-z]+ ){0,2}[A-Za-z]+): [^:\n]*$")
 
@@ -37,8 +40,9 @@ def sites_around(text: str, start: int, end: int) -> Iterator[tuple[str, ...]]:
     if _sites_in(text[start:end]):
         return
     phrase = _PHRASE_AFTER.match(text, end)
-    if phrase:
-        yield from _sites_in(phrase[1])[-1:]
+    if phrase and (_sites_in(phrase[2]) or phrase[1].lower() in _PLACING):
+        yield from _sites_in(phrase[2])[-1:]
+        return
     before = text[max(0, start - REACH) : start]
     sentence = _SENTENCE_END.split(before)[-1]
     is_local = singular(text[start:end].lower()) in qualifiers().local
@@ -51,8 +55,9 @@ def sites_around(text: str, start: int, end: int) -> Iterator[tuple[str, ...]]:
         # A field's name completes its value: "ANESTHESIA: General".
         if not before[heading.end(1) + 1 :].strip():
             yield (heading[1],)
-    if is_local and len(_sites_in(before)) == 1:
-        yield from _sites_in(before)
+    paragraph = _PARAGRAPH_START.split(before)[-1]
+    if is_local and len(_sites_in(paragraph)) == 1:
+        yield from _sites_in(paragraph)
 
 
 def with_site(kb: KnowledgeBase, text: str, around: Surroundings, hidden: Hidden) -> str | None:

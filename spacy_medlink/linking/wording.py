@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from ..text.function_words import FUNCTION_WORDS, is_shouted
-from ..text.lexicon import NO_CONCEPT, PLUS, Lexicon, Sense, Surroundings, is_abbreviation, settle
+from ..text.lexicon import NO_CONCEPT, PLUS, WORD, Lexicon, Sense, Surroundings, is_abbreviation, settle
 from ..text.qualifiers import qualifiers
 from .entries import SOURCES, SYNONYM, TRAINING
 from .knowledge import Hidden, KnowledgeBase
@@ -39,10 +39,14 @@ class Wording:
             return text
         senses = self.lexicon.senses_of(text, any_case=not named)
         if senses and self._overrules(text, senses, kind, around, hidden):
-            return self._meaning(settle(senses, around, kind), hidden)
+            meaning = self._meaning(settle(senses, around, kind), hidden)
+            # A phrase in plain words says as much as a meaning that the terminology lacks.
+            is_plain = " " in text and text[1:].islower()
+            if not (meaning and is_plain) or self.is_known(meaning, hidden) or " and " in meaning:
+                return meaning
         if self.is_known(text, hidden):
             return text
-        return self._reworded(text, around, hidden)
+        return self._reworded(text, kind, around, hidden)
 
     def _overrules(
         self, text: str, senses: list[Sense], kind: str | None, around: Surroundings, hidden: Hidden
@@ -80,12 +84,12 @@ class Wording:
                 return meaning.replace(PLUS, " and ")
         return sense.meanings[0].replace(PLUS, " and ")
 
-    def _reworded(self, text: str, around: Surroundings, hidden: Hidden) -> str:
+    def _reworded(self, text: str, kind: str | None, around: Surroundings, hidden: Hidden) -> str:
         """The first rewording that is a name, or else the mention with its abbreviations written out."""
         words = list(_WORD.finditer(text))
         if len(words) > MAX_WORDS:
             return text
-        written_out = self._written_out(text, words, around, hidden)
+        written_out = self._written_out(text, words, kind, around, hidden)
         for base in dict.fromkeys([text, written_out]):
             for version in self._versions(base, around):
                 senses = self.lexicon.senses_of(version)
@@ -97,17 +101,21 @@ class Wording:
         return written_out
 
     def _written_out(
-        self, text: str, words: list[re.Match[str]], around: Surroundings, hidden: Hidden
+        self, text: str, words: list[re.Match[str]], kind: str | None, around: Surroundings, hidden: Hidden
     ) -> str:
         """With each abbreviation, and each word that no name has, replaced by its meaning."""
         for word in reversed(words) if len(words) > 1 else ():
             is_foreign = self.kb.bm25.term(" ".join(self.kb.bag(word[0]))) is None
             is_short = is_abbreviation(word[0]) and not word[0].islower() and not text.isupper()
+            is_short |= is_abbreviation(word[0]) and any(
+                s.kind == WORD for s in self.lexicon.senses_of(word[0])
+            )
             if (is_foreign or is_short) and len(word[0]) > 1 and word[0].lower() not in FUNCTION_WORDS:
                 # The mention's other words are clues too.
                 start = around.start + word.start()
                 place = around._replace(start=start, end=start + len(word[0]))
-                meaning = self._meaning(settle(self.lexicon.senses_of(word[0], is_foreign), place), hidden)
+                senses = self.lexicon.senses_of(word[0], is_foreign)
+                meaning = self._meaning(settle(senses, place, kind if word is words[-1] else None), hidden)
                 text = text[: word.start()] + (meaning or word[0]) + text[word.end() :]
         return text
 

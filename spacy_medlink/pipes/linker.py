@@ -222,9 +222,7 @@ class ConceptLinker(StoredPipe):
         limit_worker_threads()
         self._check_pipeline(docs)
         self.initialize()
-        documents = [
-            _document(doc, spans) for doc in docs if (spans := [*self._wanted(doc), *self._nested(doc)])
-        ]
+        documents = [_document(doc, spans, self._nested(doc)) for doc in docs if (spans := self._wanted(doc))]
         if refused := sum(not is_within_limit(m) for document in documents for m in document.mentions):
             reason = f"with over {MAX_MENTION_LENGTH:,} characters"
             warnings.warn(Tally(f"{self.name} did not link some spans", {reason: refused}), stacklevel=2)
@@ -348,13 +346,13 @@ def values_of(concepts: Sequence[Concept], score: float, candidates: list[dict[s
     }
 
 
-def _document(doc: Doc, spans: list[Span]) -> Document:
+def _document(doc: Doc, spans: list[Span], nested: list[Span]) -> Document:
     """The spans as mentions in the text of the Doc's layout."""
     layout = layout_of(doc)
     sections = sections_of(doc, layout.source)
     paraphrases = marked(doc, PARAPHRASES)
     document = Document("", layout.text)
-    for span in spans:
+    for number, span in enumerate([*spans, *nested]):
         place = (span.start_char, span.end_char)
         pieces = doc.user_data.get(fragments_key(*place), ())
         mention = Detected(
@@ -364,6 +362,7 @@ def _document(doc: Doc, spans: list[Span]) -> Document:
             suggested=tuple(filter(None, span.id_.split("|"))),
             sites=tuple(sites_of(layout.source, section_at(sections, span.start_char))),
             is_paraphrase=place in paraphrases,
+            is_nested=number >= len(spans),
         )
         document.mentions.append(mention)
     return document

@@ -169,13 +169,16 @@ class DictionaryRuler(StoredPipe):
         split_tokens(doc, (offset for match in matches for offset in match[:2]))
         # The first at each place is the term as written, which must not take a variant's concept.
         first: dict[tuple[int, int], tuple[Span, Match]] = {}
+        requested = []
         for match in matches:
             start, end, term, _ = match
             span = doc.char_span(start, end, term.label, alignment_mode="expand", span_id=term.concept_id)
             if span:
                 first.setdefault((span.start, span.end), (span, match))
+                if not term.variants:
+                    requested.append(span)
         add_spans(doc, [first[place][0] for place in sorted(first)], self.spans_key)
-        mark(doc, REQUESTED, [span for span, match in first.values() if not match.term.variants])
+        mark(doc, REQUESTED, requested)
         mark(doc, PARAPHRASES, [span for span, match in first.values() if match.is_paraphrase])
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
@@ -188,12 +191,15 @@ class DictionaryRuler(StoredPipe):
             )
             if self.dictionary.names:
                 save_arrays(self.dictionary.names.arrays, folder / "names")
-            write_json(folder / "ruler.json", {"patterns": self._pattern_file})
+            write_json(folder / "ruler.json", {"patterns": self._pattern_file, "lexicon": self.lexicon})
 
     def _load(self, path: Path) -> None:
         verify(path)
+        saved = read_json(path / "ruler.json")
+        # Terms of format 1 were chosen without the lexicon, and go on matching as they did.
+        self.lexicon = self.lexicon and saved.get("lexicon", False)
         # The saved terms stand in for their file, which may be gone; only another file replaces them.
-        if self._pattern_file and self._pattern_file != read_json(path / "ruler.json")["patterns"]:
+        if self._pattern_file and self._pattern_file != saved["patterns"]:
             self._set_patterns(read_patterns(Path(self._pattern_file).expanduser()))
         else:
             self._set_patterns(read_patterns(path / "patterns.jsonl"), map_arrays(path / "names"))

@@ -52,8 +52,9 @@ def source_file(source: str | Path) -> Path:
 
 
 def is_clinical(source: Source) -> bool:
-    """Whether this names the built-in `clinical` terminology."""
-    return str(source) == CLINICAL and not Path(CLINICAL).exists()
+    """Whether this names the built-in `clinical` terminology. A pipeline's folder of that name is none."""
+    is_pipeline = (Path(CLINICAL) / "config.cfg").is_file()
+    return str(source) == CLINICAL and (is_pipeline or not Path(CLINICAL).exists())
 
 
 def _recognised(source: str | Path, selection: Selection) -> Reading:
@@ -99,7 +100,8 @@ def read_sources(source: Source, selection: Selection | None = None) -> tuple[Te
     for path in [source] if isinstance(source, str | Path) else source:
         reading = _recognised(path, selection)
         # An extension changes rows of its base release, so the two are read as one.
-        if base := next((r for r in readings if r.format is reading.format is rf2), None):
+        # So are MeSH's descriptors and its supplementary records.
+        if base := next((r for r in readings if r.format is reading.format in (rf2, mesh)), None):
             base.files += reading.files
             base.other_files += reading.other_files
         else:

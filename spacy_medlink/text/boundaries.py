@@ -8,11 +8,13 @@ _CUE = re.compile(
     r"|likely|r/o|rule out|s/p|status post|h/o|hx of|(?:family |past |prior )?history of|evidence of|signs of"
     r"|risk of|any|known)\s+|[?+-]\s*)+"
 )
-_JOINER = re.compile(r"(?i)\s*(?:,|/|&|\b(?:and|or|nor)\b)[\s,/]*(?:(?:and|or|nor)\s+)?")
+_JOINER = re.compile(r"(?i)\s*(?:,|/|&|\b(?:and|or|nor)\b)[\s,/]*(?:(?:and|or|nor)\b\s*)?")
 #: Where a mention has surely ended: at the end of a sentence, or at a dash between two remarks.
-_BREAK = re.compile(r"(?<=[A-Za-z]{2})[.;:]\s+|\s+-\s*")
+_BREAK = re.compile(r"(?<=[A-Za-z]{3})[.;:]\s+|\s+-\s*")
 #: Where a phrase goes on to say where or how: "pain over the back of her hand".
-_PREPOSITION = re.compile(r"(?i)\s(?:in|of|to|over|with|at|from|on|across|along|during)\s")
+_PREPOSITION = re.compile(r"(?i)\s(in|of|to|over|with|at|from|on|across|along|during)\s")
+#: "loss of balance" is one name; "swelling of her left hand" is a name and its site.
+_DETERMINER = re.compile(r"(?i)(?:the|his|her|their|both|left|right|bilateral)\b")
 #: A name is seldom more than this many words longer than its first preposition.
 MAX_WORDS_AFTER = 2
 
@@ -20,9 +22,11 @@ MAX_WORDS_AFTER = 2
 def first_phrase_length(mention: str) -> int:
     """How many of the mention's characters come before a break, or before a long phrase that qualifies it."""
     head = _BREAK.split(mention)[0]
-    preposition = _PREPOSITION.search(head)
-    if preposition and len(head[preposition.end() :].split()) > MAX_WORDS_AFTER:
-        return preposition.start()
+    for preposition in _PREPOSITION.finditer(head):
+        rest = head[preposition.end() :]
+        is_of_the_name = preposition[1].lower() == "of" and not _DETERMINER.match(rest)
+        if not is_of_the_name and len(rest.split()) > MAX_WORDS_AFTER:
+            return preposition.start()
     return len(head)
 
 

@@ -78,12 +78,18 @@ class Lexicon:
     def senses_of(self, written: str, any_case: bool = False) -> list[Sense]:
         """An abbreviation counts in the case that it is listed in, or in capitals, unless `any_case`."""
         letters = _letters(written)
+        phrases = self._phrases.get(_phrase_key(written), [])
+        if not is_abbreviation(written) and any(
+            sense.written.lower() == written.lower() for sense in phrases
+        ):
+            # "sats" is no plural of "sat".
+            return phrases
         for form in dict.fromkeys([letters, letters.removesuffix("s")]) if " " not in written else ():
             listed = self._abbreviations.get(fold(form), [])
             as_listed = [sense for sense in listed if _letters(sense.written) in (form, form.lower())]
             if as_listed or (listed and form == letters and (any_case or form.isupper())):
                 return listed if form.isupper() else as_listed or listed
-        return self._phrases.get(_phrase_key(written), [])
+        return phrases
 
     def is_ambiguous(self, written: str) -> bool:
         """Whether it takes its context to tell what the form means."""
@@ -111,10 +117,16 @@ def settle(senses: Sequence[Sense], around: Surroundings, kind: str | None = Non
 
 
 def _shipped_senses() -> Iterator[Sense]:
+    other_name = {}
+    for british, american in table_rows(DATA / "drug_names.tsv"):
+        other_name |= {british: american, american: british}
+        yield from (Sense(name, (american, british), "drug") for name in (british, american))
     for path in sorted((DATA / "lexicon").glob("*.tsv")):
-        for forms, meanings, kind, *clues in table_rows(path):
+        for forms, listed, kind, *clues in table_rows(path):
+            meanings = listed.split("; ")
+            meanings += [PLUS.join(other_name.get(part, part) for part in m.split(PLUS)) for m in meanings]
             for written in forms.split("; "):
-                yield Sense(written, tuple(meanings.split("; ")), kind, tuple(" ".join(clues).split()))
+                yield Sense(written, tuple(dict.fromkeys(meanings)), kind, tuple(" ".join(clues).split()))
 
 
 @cache

@@ -52,6 +52,7 @@ def words(text: str) -> list[str]:
     return _WORD.findall(re.sub(r"'s\b", "", fold(text)))
 
 
+@lru_cache(maxsize=2**16)
 def name_key(name: str) -> tuple[str, ...]:
     """Names with the same key differ only in case, number, spelling and the order of their words."""
     return tuple(sorted(singular(word) for word in words(name) if word not in ("of", "the")))

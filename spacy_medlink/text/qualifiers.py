@@ -1,6 +1,6 @@
 """The words that say where, which way, how long and why, and so tell a concept from its siblings."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ..data import DATA, table_rows
@@ -9,6 +9,8 @@ from .morphology import singular
 #: Prefixes that turn a word into its opposite.
 _OPPOSITE_PREFIXES = [
     ("hyper", "hypo"),
+    ("normo", "hypo"),
+    ("normo", "hyper"),
     ("macro", "micro"),
     ("tachy", "brady"),
     ("poly", "oligo"),
@@ -34,23 +36,31 @@ class Qualifiers(NamedTuple):
     degree: frozenset[str]
     #: Findings that are always somewhere, so that a note often gives their site only once.
     local: frozenset[str]
+    #: Words that say that nothing is wrong.
+    normal: frozenset[str]
 
     def narrows(self, word: str) -> bool:
         """Whether the word gives a site, a direction, a course or a cause."""
+        if word.startswith(("hyper", "hypo")):
+            return True
         return word in self.sites or word in self.directions or word in self.course or word in self.cause
 
     def are_opposites(self, word: str, other: str) -> bool:
         """True of "upper" and "lower", and of "hypotonia" and "hypertonic"."""
         if word in self.directions and other in self.directions[word][1]:
             return True
-        return any(
-            first.startswith(one)
-            and second.startswith(another)
-            and len(first) >= len(one) + 4
-            and first[len(one) : len(one) + 4] == second[len(another) : len(another) + 4]
-            for one, another in _OPPOSITE_PREFIXES
-            for first, second in ((word, other), (other, word))
-        )
+        return other.startswith(_opposite_starts(word))
+
+
+@lru_cache(maxsize=2**15)
+def _opposite_starts(word: str) -> tuple[str, ...]:
+    """How the word's opposites by prefix begin: "hypotoni" for "hypertonic"."""
+    pairs = [*_OPPOSITE_PREFIXES, *((other, one) for one, other in _OPPOSITE_PREFIXES)]
+    return tuple(
+        other + word[len(one) : len(one) + 4]
+        for one, other in pairs
+        if word.startswith(one) and len(word) >= len(one) + 4
+    )
 
 
 def _word_set(listed: str) -> frozenset[str]:

@@ -15,7 +15,6 @@ from ..linking.rewriting import WordList
 from ..terminology import Terminology
 from ..terminology.dictionary import name_terms
 from ..terminology.pairs import read_pairs
-from ..text.lexicon import shipped_lexicon
 from ..text.terms import Term
 from .resolution import adjustment_summary, present_id, resolve
 
@@ -74,11 +73,8 @@ def synonym_terms(synonyms: Sequence[Entry], terminology: Terminology) -> list[T
         for entry in synonyms
         if any(map(str.isalpha, entry.text))
     ]
-    # A plain term counts wherever it stands, also if the lexicon knows other senses of it.
-    return [
-        Term(text, concept.type, concept.id, variants=not shipped_lexicon().is_ambiguous(text))
-        for text, concept in named
-    ]
+    # A plain term counts wherever it stands, whatever the lexicon or the tagger makes of it.
+    return [Term(text, c.type, c.id, variants=variants) for text, c in named for variants in (False, True)]
 
 
 def ruler_terms(

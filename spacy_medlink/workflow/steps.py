@@ -16,6 +16,7 @@ from ..store import read_json
 from ..terminology import read_terminology
 from ..text.sections import find_sections, section_at
 from ..training.assembly import assembled
+from ..training.settings import read_config
 from ..training.sources import Sources, ruler_terms
 from .datasets import PUBLIC
 from .preparation import terminology_in
@@ -52,8 +53,9 @@ def dictionary(folder: Path, output: Path) -> None:
     """Learn the ruler's terms."""
     sources = Sources(read_terminology(terminology_in(folder)), read_annotated(_corpus(folder, "train")))
     settings = read_json(folder / "dataset.json")
-    terms = ruler_terms(sources, settings["names"], settings["by_section"], settings["corpus_text"])
-    nlp = new_pipeline(terms)
+    lexicon = read_config(folder / "linker.cfg").rewriting.lexicon
+    terms = ruler_terms(sources, settings["names"], settings["by_section"], settings["corpus_text"], lexicon)
+    nlp = new_pipeline(terms, lexicon=lexicon)
     nlp.meta[HAS_CORPUS_TEXT] = settings["corpus_text"]
     nlp.add_pipe("medlink_merge", config={"skip_sections": _unannotated_sections(sources.train)})
     save_pipeline(nlp, output)

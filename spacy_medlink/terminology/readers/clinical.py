@@ -119,7 +119,7 @@ def _pairs(findings: Sequence[Concept], headings: Sequence[Concept]) -> dict[str
             for finding in with_name.get(key, ()):
                 preferred = (key == name_key(finding.name)) + (key == name_key(heading.name))
                 if preferred:
-                    matches.append((-preferred, key != name_key(heading.name), heading.id, finding.id))
+                    matches.append((-preferred, key != name_key(finding.name), heading.id, finding.id))
         if _roots(heading.name) in with_roots and " " in heading.name:
             matches.append((0, True, heading.id, with_roots[_roots(heading.name)].id))
     pairs: dict[str, str] = {}
@@ -146,7 +146,14 @@ def _merged(findings: Sequence[Concept], headings: Sequence[Concept]) -> list[Co
         above = tuple(parent for parent in parents if not _is_below(parent, own_id, concepts))
         addition = replace(heading, parents=above, alt_ids=(heading.id,), xrefs=(heading.id,))
         concepts[own_id] = concepts[own_id].merged(addition)
-    return list(concepts.values())
+    owners = {name_key(h.name): pairs.get(h.id, h.id) for h in headings if h.type == "finding"}
+    return [_without_others_names(concept, owners) for concept in concepts.values()]
+
+
+def _without_others_names(concept: Concept, owners: Mapping[Key, str]) -> Concept:
+    """A synonym that is MeSH's heading for another finding is only related to this one."""
+    others = [name for name in concept.names[1:] if owners.get(name_key(name), concept.id) != concept.id]
+    return replace(concept, related_names=tuple(dict.fromkeys([*concept.related_names, *others])))
 
 
 def _is_below(concept_id: str, top: str, concepts: Mapping[str, Concept]) -> bool:

@@ -19,7 +19,9 @@ def phenotypes(concepts: Iterable[Concept], type_name: str, reading: Reading) ->
     whole = Terminology("HPO", concepts)
     below = whole.branch(whole.holders(PHENOTYPIC_ABNORMALITY))
     reading.skipped["terms that are not phenotypes"] += len(whole) - len(below)
-    return (replace(_with_honest_scopes(whole[position]), type=type_name) for position in sorted(below))
+    for position in sorted(below):
+        parents = tuple(whole[parent].id for parent in whole.parents(position) if parent in below)
+        yield replace(_with_honest_scopes(whole[position]), type=type_name, parents=parents)
 
 
 def _with_honest_scopes(concept: Concept) -> Concept:

@@ -106,7 +106,8 @@ def types_of(headings: Sequence[Heading]) -> dict[str, str]:
 def in_natural_order(name: str) -> str:
     """ "Thoracic Radiography" for "Radiography, Thoracic". Lists and chemical formulas stay as they are."""
     parts = name.split(", ")
-    is_inverted = len(parts) <= 4 and " and " not in parts[-1] and "(" not in name and "-," not in name
+    is_list = " and " in f" {parts[-1]}" or parts[-1].startswith("or ")
+    is_inverted = len(parts) <= 4 and not is_list and "(" not in name and "-," not in name
     return " ".join(reversed(parts)) if is_inverted else name
 
 
