@@ -72,6 +72,8 @@ def _lacks_room(error: Exception, folder: Path) -> bool:
     if isinstance(error, MedlinkError):
         return False
     said = any(os.strerror(code) in str(error) for code in _NO_ROOM)
+    # numpy says only how many bytes it wanted to write, and how many it could.
+    said |= isinstance(error, OSError) and "requested and" in str(error)
     return said or shutil.disk_usage(folder).free < 2**20
 
 

@@ -112,7 +112,7 @@ def test_the_written_notes_are_many_and_their_parts_are_disjoint(notes):
         ("On Lasix and COUMADIN.", {"Lasix": "furosemide", "COUMADIN": "warfarin"}),
         ("Takes paracetamol.", {"paracetamol": "acetaminophen"}),
         ("Takes Calpol.", {"Calpol": "acetaminophen"}),
-        ("Takes Percocet.", {"Percocet": "oxycodone+acetaminophen"}),
+        ("Takes Percocet.", {"Percocet": "acetaminophen+oxycodone"}),
     ],
 )
 def test_a_clinicians_words_are_found_and_linked(ward, text, expected):

@@ -27,7 +27,7 @@ def taught(tmp_path_factory):
         ("Myotonic dystrophy (*DM*) is inherited. *DM* is progressive.", ["T:12", "T:12"]),
         ("Acute kidney injury [*AKI*] was seen. *AKI* resolved.", ["T:05", "T:05"]),
         ("*Chronic kidney disease* is known. *CKD* worsened.", ["T:04", "T:04"]),
-        ("Hx of *DM* and *HTN*.", ["T:13", None]),
+        ("Hx of *DM* and *HTN*.", ["T:13", "T:16"]),
         ("*type II diabetes mellitus*, not *diabetes type one*", ["T:15", "T:14"]),
         ("*pnuemonia* and *Meniere's disease*", ["T:17", "T:26"]),
         ("*an unusually small head*", ["T:03"]),

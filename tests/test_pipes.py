@@ -55,7 +55,8 @@ def test_says_once_which_terminology_and_caches_its_index(tiny_model, tmp_path, 
     nlp = pipeline(encoder=tiny_model)
     nlp("fits"), nlp("fits")
     assert capsys.readouterr().err.count("linking to terms.obo (27 concepts)") == 1
-    (graph,) = tmp_path.glob("*/graph.hnsw")
+    # One is the names', and one the lexicon's.
+    graph, _ = tmp_path.glob("*/graph.hnsw")
     written = graph.stat().st_mtime_ns
     assert ids(pipeline(encoder=tiny_model)("fits").ents) == ["T:02"]
     assert graph.stat().st_mtime_ns == written

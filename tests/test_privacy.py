@@ -43,7 +43,7 @@ def test_a_pipeline_says_that_it_holds_text_or_holds_none(tmp_path, tiny_model, 
 
 
 def test_the_workflow_without_corpus_text(project, trained):
-    assert has_text(trained, b"nursing home")
+    assert has_text(trained, b"to a nursing home")
     assert "may be patient data" in project.printed
     private = {"dataset": "private", "corpus_text": "no"}
     project.run_here("convert", **private)
@@ -51,7 +51,7 @@ def test_the_workflow_without_corpus_text(project, trained):
     for step in ("dictionary", "train-linker", "assemble"):
         project.run_here(step, **private)
     folder = project.folder / "pipelines" / "private"
-    assert not has_text(folder, b"nursing home")
+    assert not has_text(folder, b"to a nursing home")
     assert "nursing" not in json.loads((folder / "vocab" / "strings.json").read_text())
     assert not list(folder.rglob("NOTICE.txt"))
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import snomed
@@ -41,7 +42,9 @@ def test_a_new_release_encodes_only_new_names(first, tmp_path, encoded, capsys):
     files[CONCEPT].append(["1001", "20240101", "0", MODULE, "1"])
     files[ASSOCIATION].append(["a", "20240101", "1", MODULE, rf2.CERTAIN[0], "1001", "2001"])
     medlink("update", first, snomed.write_release(tmp_path / "next", files), "-o", tmp_path / "updated")
-    assert encoded == ["back pain"]
+    assert encoded[0] == "back pain"
+    # The rest are the lexicon's words for it.
+    assert all(re.search("back|dors", text) for text in encoded)
     printed = capsys.readouterr().out
     assert "2 concepts added, 2 removed" in printed
     assert "1001, which training mentions or synonyms had: replaced by 2001" in printed

@@ -55,7 +55,7 @@ def test_ruler_with_its_own_terminology_or_a_training_set():
 )
 def test_variants_of_a_name(name, text, found):
     matches = Dictionary([Term(name, "X", variants=True)]).find(text, find_sections(text))
-    assert {text[start:end] for start, end, _ in matches} == {found} - {None}
+    assert {text[start:end] for start, end, *_ in matches} == {found} - {None}
 
 
 def test_coordinations_and_words_that_the_terminology_swaps():
@@ -64,7 +64,7 @@ def test_coordinations_and_words_that_the_terminology_swaps():
     for finding in ("cyst", "pain", "failure", "mass"):
         terms += [Term(f"{site} {finding}", "X", finding, variants=True) for site in ("Renal", "Kidney")]
     text = "Palmar and plantar pits, small hands and feet, kidney stones; small hands, feet normal"
-    found = {text[start:end]: term.concept_id for start, end, term in Dictionary(terms).find(text)}
+    found = {text[start:end]: term.concept_id for start, end, term, _ in Dictionary(terms).find(text)}
     assert found == {
         "plantar pits": "Plantar pits",
         "Palmar and plantar pits": "Palmar pits|Plantar pits",

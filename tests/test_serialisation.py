@@ -77,7 +77,7 @@ def test_workers_in_a_program_that_imports_only_spacy(trained, tmp_path, method)
 
 def test_the_index_names_its_format_and_model(built, tiny_model):
     manifest = json.loads((built / "medlink" / "manifest.json").read_text())
-    assert (manifest["format"], manifest["model"]) == (1, tiny_model)
+    assert (manifest["format"], manifest["model"]) == (2, tiny_model)
     kinds = {path.suffix for path in (built / "medlink").rglob("*.*")}
     assert kinds <= {".json", ".txt", ".npy", ".hnsw", ".safetensors", ".onnx"}
 

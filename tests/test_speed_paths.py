@@ -114,8 +114,9 @@ def test_an_interrupted_build_resumes(tiny_model, tmp_path, monkeypatch):
         return encode(self, phrases)
 
     monkeypatch.setattr(Encoder, "encode", interrupted)
+    settings = ["--set", f"encoder.model={tiny_model}", "--set", "rewriting.lexicon=false"]
     for status in (130, 0):
-        medlink("build", TERMS, "-o", tmp_path / "out", "--set", f"encoder.model={tiny_model}", status=status)
+        medlink("build", TERMS, "-o", tmp_path / "out", *settings, status=status)
     assert len(encoded) == len(set(encoded)) == len({name.lower() for name in NAMES})
     assert [path.name[:5] for path in (tmp_path / "cache").iterdir() if path.is_dir()] == ["index"]
 

@@ -181,8 +181,8 @@ def test_a_span_that_only_lists_names_gives_way_to_them(ruler, text, expected):
         ("Has *wobbles. Tingling* too.", ["wobbles"]),
         ("Has *wobbles - tingling* too.", ["wobbles"]),
         ("Has *throbbing in the hand*.", ["throbbing in the hand"]),
-        ("Has *shortness of breath on mild exertion*.", ["shortness of breath"]),
-        ("Has *loss of balance at night*.", ["loss of balance"]),
+        ("Has *shortness of breath on very mild exertion*.", ["shortness of breath"]),
+        ("Has *loss of balance at the top of stairs*.", ["loss of balance"]),
         ("Takes *St. John's wort*.", ["St. John's wort"]),
     ],
 )

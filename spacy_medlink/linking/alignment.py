@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from rapidfuzz.distance import Prefix
+from rapidfuzz.distance import Indel, Prefix
 
 from ..text.function_words import FUNCTION_WORDS
 from ..text.morphology import root, singular
@@ -14,7 +14,7 @@ from .knowledge import KnowledgeBase
 
 #: A word has a partner if they are at least this alike.
 PARTNER = 0.6
-#: How alike "urethra" and "urethritis" are.
+#: How alike "urethra" and "urethritis" are, or "hemorrhoid" and "hemorrhage".
 _OTHER_ENDING = 0.3
 #: How many of a concept's names are aligned, and how many words of any text.
 MAX_NAMES, MAX_WORDS = 12, 16
@@ -122,7 +122,9 @@ def likeness(word: str, other: str) -> float:
     if root(word) == root(other):
         return 0.9
     shared = Prefix.similarity(word, other)
-    return 0.7 if shared >= 5 and shared >= max(len(word), len(other)) - 2 else 0.0
+    if shared >= 5 and (shared >= max(len(word), len(other)) - 2 or Indel.distance(word, other) <= 2):
+        return 0.7
+    return _OTHER_ENDING if shared >= 7 else 0.0
 
 
 class Aligner:

@@ -50,6 +50,8 @@ DEFAULT_WEIGHTS = {
 }
 #: With the judge. It has read the mention and the names, so the rest is what the corpus and the document add.
 JUDGED_WEIGHTS = {
+    # The judge has learned from mentions that were kept from the lexicon, and so is too doubtful.
+    "bias": 1.0,
     "same_odds": 1.0,
     "unsupported": -3.0,
     "type_differs": -2.0,
@@ -64,9 +66,10 @@ RETRIEVAL_WEIGHTS = {"bias": -14.0, "similarity": 20.0}
 #: What a learned threshold stays near. A corpus shows what should be linked, and most have few NIL mentions.
 DEFAULT_THRESHOLD = 0.1
 #: With the judge and no corpus: the threshold, and what a true broader concept is worth beside the exact one.
-JUDGED_THRESHOLD, BROADER_WORTH = 0.6, 0.6
-#: The least logit of a concept that a ruler suggests: about that of an exact name.
-SUGGESTED_LOGIT = 4.5
+JUDGED_THRESHOLD, BROADER_WORTH = 0.7, 0.4
+#: The least logit of a concept that a ruler suggests.
+#: It is about that of an exact name, without the judge and with it.
+SUGGESTED_LOGIT, JUDGED_SUGGESTED_LOGIT = 4.5, 8.5
 
 
 def probabilities(logits: numpy.ndarray) -> numpy.ndarray:
@@ -92,8 +95,10 @@ def ranked(scores: numpy.ndarray) -> numpy.ndarray:
     return numpy.argsort(-scores.round(4), kind="stable")
 
 
-def with_suggestions(logits: numpy.ndarray, suggested: numpy.ndarray) -> numpy.ndarray:
-    return numpy.where(suggested, numpy.maximum(logits, SUGGESTED_LOGIT), logits)
+def with_suggestions(logits: numpy.ndarray, suggested: numpy.ndarray, judged: bool) -> numpy.ndarray:
+    """The logits, with those of a ruler's concepts raised to that of an exact name."""
+    least = JUDGED_SUGGESTED_LOGIT if judged else SUGGESTED_LOGIT
+    return numpy.where(suggested, numpy.maximum(logits, least), logits)
 
 
 def fusion_inputs(logits: numpy.ndarray, reranker: numpy.ndarray) -> numpy.ndarray:

@@ -160,7 +160,7 @@ def _add_exact_matches(kb: KnowledgeBase, lookup: Lookup, found: Found, candidat
             }
             candidates.evidence[row, [COLUMN[name] for name in values]] = list(values.values())
             candidates.exact[row] = True
-            if kb.word_rows[candidates.entries[row]] != kb.word_rows[same[0]]:
+            if candidates.entries[row] not in same:
                 candidates.entries[row] = same[0]
             if kb.concepts[same].min() < 0:
                 candidates.partners[concept] = _partners(kb, concept, same, candidates.concepts)

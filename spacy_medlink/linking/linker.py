@@ -117,7 +117,7 @@ class Linker:
         if self.settings.decision.score != "calibrated":
             return candidates.similarity
         logits = (candidates.evidence * self.decision.vector(self.settings.decision.without)).sum(axis=1)
-        return with_suggestions(logits, candidates.suggested)
+        return with_suggestions(logits, candidates.suggested, self.settings.judges_relations)
 
     def shortlist(self, candidates: Candidates, doubt: float, margin: float) -> numpy.ndarray:
         """The candidates that the cross-encoder should see: none, unless the mention is in doubt."""
@@ -166,7 +166,7 @@ class Linker:
                 if self.settings.judges_relations:
                     # The judge has said how likely NIL is. The cross-encoder only chooses among the rest.
                     fused += numpy.logaddexp.reduce(logits) - numpy.logaddexp.reduce(fused)
-                logits = with_suggestions(fused, candidates.suggested)
+                logits = with_suggestions(fused, candidates.suggested, self.settings.judges_relations)
             scores = probabilities(logits)
             if self.settings.judges_relations and len(logits):
                 return self._judged_ranking(candidates, logits, reranker)
@@ -183,7 +183,7 @@ class Linker:
         scores = probabilities(logits)
         otherwise = true_otherwise(candidates, scores)
         order = ranked(logits)
-        worth = scores + self.decision.broader_worth * otherwise
+        worth = scores + self.decision.broader_worth * otherwise * (scores + otherwise > 0.5)
         first = int(order[worth[order].round(4).argmax()])
         is_broader = bool(otherwise[first] > scores[first]) and candidates.column("same_odds")[first] < 0
         if not candidates.partners.get(candidates.concepts[first]):

@@ -14,6 +14,10 @@ from .relation_network import BROADER, NEITHER, SAME, log_probabilities
 MOST_JUDGED = 8
 #: A concept with so many below it is too vague to be given as a broader one.
 MOST_BELOW = 1000
+#: In a small terminology, so is one with a quarter of it below, if that is at least this many.
+FEWEST_VAGUE = 8
+#: The least log-odds of a name that has all of a mention's several words, in any form and order.
+EXACT_ODDS = 3.5
 #: The log-odds of a candidate that is not judged.
 UNJUDGED = -12.0
 #: The columns of evidence that the network reads.
@@ -122,7 +126,11 @@ class RelationJudge:
         rows = self.rows_to_judge(found)
         if rows:
             classes = log_probabilities(self.kb.arrays, self.inputs(text, found, rows, hidden_bag))
-            is_telling = [self.size_of_branch(found.concepts[row]) < MOST_BELOW for row in rows]
+            most_below = min(MOST_BELOW, max(len(self.kb.terminology) // 4, FEWEST_VAGUE))
+            is_telling = [self.size_of_branch(found.concepts[row]) < most_below for row in rows]
             not_same = numpy.logaddexp(classes[:, BROADER], classes[:, NEITHER])
             found.column("same_odds")[rows] = (classes[:, SAME] - not_same).clip(UNJUDGED, -UNJUDGED / 2)
             found.column("broader_share")[rows] = numpy.exp(classes[:, BROADER] - not_same) * is_telling
+            if len(self.kb.bag(text)) > 1:
+                odds = found.column("same_odds")
+                odds[found.exact] = odds[found.exact].clip(EXACT_ODDS)

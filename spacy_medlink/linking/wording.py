@@ -67,9 +67,10 @@ class Wording:
             return sense is not None and (
                 sense.kind == NO_CONCEPT or (not is_word and kind in (None, sense.kind))
             )
-        return is_abbreviation(text) or (
-            any(s.clues for s in senses) and settle(senses, around, kind) is not None
-        )
+        if settle(senses, around, kind) is not None:
+            return is_abbreviation(text) or any(sense.clues for sense in senses)
+        # With no clue, an abbreviation keeps the terminology's sense only if that has none of its others.
+        return is_abbreviation(text) and bool(meant - own)
 
     def _misfit(self, kind: str | None, concepts: Iterable[int | None]) -> bool:
         """Whether none of the concepts has a type for this kind of mention."""

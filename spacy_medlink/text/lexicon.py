@@ -22,6 +22,8 @@ PLUS = " + "
 _NEAR, _FAR = 50, 200
 #: What it counts, in clues, if the document writes a sense out.
 _WRITTEN_OUT = 4
+#: These stand beside any word.
+_NO_CLUES = frozenset({"the", "a", "an", "and", "of", "to", "was", "were", "is", "are", "in"})
 
 
 class Sense(NamedTuple):
@@ -105,7 +107,7 @@ def settle(senses: Sequence[Sense], around: Surroundings, kind: str | None = Non
     passage = around.text[max(0, around.start - 5000) : around.end + 5000].lower()
 
     def support(sense: Sense) -> float:
-        clues = set(map(singular, sense.clues))
+        clues = set(map(singular, sense.clues)) - _NO_CLUES
         is_written_out = sense.meanings[0] != sense.written.lower() and sense.meanings[0] in passage
         found = len(clues & near) + len(clues & far)
         found += _WRITTEN_OUT * (is_written_out and is_abbreviation(sense.written))

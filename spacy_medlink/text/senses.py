@@ -17,7 +17,8 @@ def _is_everyday_phrase(lexicon: Lexicon, text: str, start: int, end: int) -> bo
     after = _WORD_AFTER.match(text, end)
     phrases = [before[0] + text[start:end]] if before else []
     phrases += [text[start : after.end()]] if after else []
-    return any(s.kind == NO_CONCEPT and not s.clues for phrase in phrases for s in lexicon.senses_of(phrase))
+    senses = (settle(lexicon.senses_of(phrase), Surroundings(text, start, end)) for phrase in phrases)
+    return any(sense is not None and sense.kind == NO_CONCEPT for sense in senses)
 
 
 def in_their_senses(matches: Iterable[Match], layout: Layout, lexicon: Lexicon) -> Iterator[Match]:
