@@ -11,7 +11,8 @@ def detectors(*extra, **config):
     nlp = spacy.blank("en")
     nlp.add_pipe("medlink_sections")
     patterns = [{"label": "Extra", "pattern": [{"LOWER": word} for word in text.split()]} for text in extra]
-    nlp.add_pipe("medlink_ruler", config={"terminology": str(TERMS), "lexicon": False})
+    names = {"terminology": str(TERMS), "lexicon": False}
+    nlp.add_pipe("medlink_ruler", config=names)
     nlp.add_pipe(
         "medlink_ruler", "second", config={"terminology": str(TERMS), "lexicon": False}
     ).add_patterns(patterns)

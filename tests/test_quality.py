@@ -81,7 +81,8 @@ def test_sentences(clinical, text, expected):
 def test_the_look_of_a_note_changes_nothing(clinical):
     note = (
         "She doesn't have chest pain or shortness of breath, but she has had a dry cough for a week. Her "
-        "mother has Crohn's disease. We will arrange a chest x-ray to rule out pneumonia, and start amoxicillin."
+        "mother has Crohn's disease. We will arrange a chest x-ray to rule out pneumonia, and start "
+        "amoxicillin."
     )
     expected = found(clinical(note))
     assert len(expected) >= 6

@@ -120,7 +120,8 @@ def test_an_example_does_not_find_itself(configured, cache):
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_reranker_is_kept_only_if_it_helps(configured, cache, sign):
-    config = configured()
+    # With the lexicon these few synonyms leave nothing to gain.
+    config = configured("rewriting.lexicon=false")
     linker, examples = synonym_task(config, cache)
     linker.reranker = Scripted(linker, examples, sign)
     held_out = HeldOut(linker, examples, [], config.training)

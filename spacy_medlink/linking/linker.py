@@ -187,7 +187,8 @@ class Linker:
         first = int(order[worth[order].round(4).argmax()])
         is_broader = bool(otherwise[first] > scores[first]) and candidates.column("same_odds")[first] < 0
         if not candidates.partners.get(candidates.concepts[first]):
-            scores[first] += otherwise[first]
+            # Concepts that share the mention as a name are scored alike, so that a tie still shows.
+            scores = scores + otherwise * (candidates.exact | (numpy.arange(len(scores)) == first))
         rows = [first, *(row for row in order.tolist() if row != first)]
         return Ranking(candidates, rows, scores.round(4).tolist(), reranker, bool(is_broader))
 

@@ -19,10 +19,10 @@ from ..store import cached
 from ..terminology import Terminology
 from .written import labels_for, tagger_passages
 
-#: About three passes over the notes, which two cores do in ten minutes.
-STEPS = 1100
+#: About two passes over the notes, which two cores do in ten minutes.
+STEPS = 1300
 #: How many versions of each note there are: as written, and with other names.
-COPIES = 3
+COPIES = 2
 
 
 def tagger_changes(steps: int = STEPS) -> dict[str, Any]:
