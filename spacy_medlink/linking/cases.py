@@ -7,21 +7,18 @@ from typing import NamedTuple
 
 import numpy
 
-from ..corpus import Document, Mention
+from ..corpus import Document
 from ..corpus.document import Detected
-from ..models.encoder import Phrase
 from ..text.coordination import readings
-from ..text.lexicon import Surroundings
 from .candidates import Candidates
 from .context import Senses, add_document_evidence
 from .evidence import gather
 from .knowledge import Hidden, KnowledgeBase
 from .memory import Memory
+from .queries import QueryBuilder
 from .relations import RelationJudge
 from .retrieval import Lookup, Restriction, Retriever
 from .rewriting import Rewriter, Rewritten
-from .sites import with_site
-from .wording import Wording
 
 #: Of concepts that share a name, one that leads by this many logits wins whatever the sentence says.
 CLEAR_LEAD = 2.0
@@ -65,7 +62,7 @@ class Examiner:
         self.retriever = Retriever(kb)
         self.memory: Memory[Lookup, Candidates] = Memory(self._candidates_of, size=10_000, chunk=512)
         self.judge = RelationJudge(kb) if self.settings.judges_relations else None
-        self._wording = Wording(kb, kb.lexicon.words) if kb.lexicon else None
+        self.queries = QueryBuilder(kb)
         reads_sentences = kb.dense and "context" not in self.settings.decision.without
         self._senses = Senses(kb, kb.dense.encoder) if kb.dense and reads_sentences else None
 
@@ -77,7 +74,8 @@ class Examiner:
         for n, document in enumerate(documents):
             unseen = hidden[n] if hidden else Hidden()
             for mention, rewritten in zip(document.mentions, self.rewriter(document), strict=True):
-                rewritten, lookup = self._looked_up(document, mention, rewritten, options, unseen)
+                restrictions = options.restrictions(mention.label)
+                rewritten, lookup = self.queries(document.text, mention, rewritten, restrictions, unseen)
                 mentions.append(rewritten)
                 lookups.append(lookup)
                 sites.append(mention.sites if isinstance(mention, Detected) else ())
@@ -92,45 +90,12 @@ class Examiner:
         self._add_sentences(cases)
         return self._split(cases) if self.settings.rewriting.composites else cases
 
-    def _looked_up(
-        self, document: Document, mention: Mention, read: Rewritten, options: Options, hidden: Hidden
-    ) -> tuple[Rewritten, Lookup]:
-        """The mention in the terminology's words, and all that its candidates depend on."""
-        kind = self.kb.lexicon.kind_of(mention.label) if self.kb.lexicon else None
-        found = map(self.kb.terminology.find, mention.suggested if isinstance(mention, Detected) else ())
-        suggested = tuple(concept for concept in found if concept is not None)
-        is_paraphrase = isinstance(mention, Detected) and mention.is_paraphrase and self.judge is not None
-        if self.kb.lexicon and kind and suggested and all(self.kb.lexicon.misfits(kind, list(suggested))):
-            # A tagger has given the ruler's match another label: "general anesthetic" as a procedure.
-            is_paraphrase = True
-        around = Surroundings(document.text, mention.start, mention.end)
-        if self._wording and read.text:
-            text = self._wording(read.text, kind, around, hidden)
-            agrees = is_paraphrase or not suggested or self.kb.matching(text, hidden).keys() & suggested
-            if agrees and text != read.text:
-                # What the lexicon has settled, the terminology's own short forms must not reopen.
-                read = read._replace(text=text, surface=text)
-        is_whole = not mention.fragments and not (isinstance(mention, Detected) and mention.is_nested)
-        if self.settings.rewriting.sites and is_whole and kind not in ("body", "drug"):
-            sited = with_site(self.kb, read.text, around, hidden)
-            if sited:
-                read = read._replace(text=sited, surface=sited)
-                suggested = ()
-        lookup = self.lookup(read, options.restrictions(mention.label), hidden)._replace(kind=kind)
-        return read, lookup._replace(hinted=suggested) if is_paraphrase else lookup._replace(
-            suggested=suggested
-        )
-
     def _candidates_of(self, lookups: list[Lookup]) -> list[Candidates]:
         gathered = gather(self.kb, lookups, self.retriever(lookups))
         if self.judge:
             for lookup, candidates in zip(lookups, gathered, strict=True):
                 self.judge(lookup.phrase.text, candidates, lookup.hidden.bag)
         return gathered
-
-    def lookup(self, mention: Rewritten, restrictions: tuple[Restriction, ...], hidden: Hidden) -> Lookup:
-        context = (mention.left, mention.right) if self.settings.encoder.context else ()
-        return Lookup(Phrase(mention.text, *context), mention.surface, restrictions, hidden)
 
     def candidates(self, lookups: Sequence[Lookup]) -> list[Candidates]:
         """These are shared with later calls: change only a copy."""
@@ -144,7 +109,7 @@ class Examiner:
             for case, text in wordings
         ]
         lookups = [
-            self.lookup(m, c.lookup.restrictions, c.lookup.hidden)._replace(kind=c.lookup.kind)
+            self.queries.lookup(m, c.lookup.restrictions, c.lookup.hidden)._replace(kind=c.lookup.kind)
             for m, (c, _) in zip(mentions, wordings, strict=True)
         ]
         return list(map(Case, mentions, lookups, self.candidates(lookups)))

@@ -67,36 +67,38 @@ class RelationJudge:
         rows = set(numpy.flatnonzero(found.exact).tolist())
         if not found.is_plain:
             by_similarity = numpy.argsort(-found.similarity, kind="stable").tolist()
-            above = {
-                parent
-                for row in by_similarity[:2]
-                for parent in self.kb.terminology.parents(found.concepts[row])
-            }
+            parents = self.kb.terminology.parents
+            above = {parent for row in by_similarity[:2] for parent in parents(found.concepts[row])}
+            is_named = found.column("name_inside") + found.column("related_name")
             rows.update(by_similarity[:MOST_JUDGED])
-            rows.update(
-                numpy.flatnonzero(found.column("name_inside") + found.column("related_name")).tolist()
-            )
+            rows.update(numpy.flatnonzero(is_named).tolist())
             rows.update(row for row, concept in enumerate(found.concepts) if concept in above)
         return sorted(rows)
+
+    def _names(self, concept: int, hidden_bag: tuple | None) -> list[str]:
+        """The concept's first exact names, without training mentions."""
+        kb = self.kb
+        entries = kb.exact(kb.by_concept[concept])
+        names = (kb.texts[n] for n in entries[kb.documents[entries] < 0][: MAX_NAMES + 1].tolist())
+        return [name for name in names if kb.bag(name) != hidden_bag]
 
     def inputs(
         self, text: str, found: Candidates, rows: list[int], hidden_bag: tuple | None
     ) -> numpy.ndarray:
         """The judged rows by the network's inputs. The column `unsupported` is filled on the way."""
-        kb = self.kb
         # Each candidate's say in what the mention is about.
         votes = numpy.exp(20 * (found.similarity[rows] - found.similarity.max()))
         votes /= votes.sum()
         concepts = [found.concepts[row] for row in rows]
-        ancestors = [self._ancestors(concept) for concept in concepts]
-        inside = found.column("name_inside")
+        # Judged by judged: whether the second is an ancestor of the first.
+        is_above = numpy.array(
+            [[other in self._ancestors(concept) for other in concepts] for concept in concepts]
+        )
+        inside = found.column("name_inside")[rows]
         table = []
-        for row, concept, above, vote in zip(rows, concepts, ancestors, votes, strict=True):
-            entries = kb.exact(kb.by_concept[concept])
-            entries = entries[kb.documents[entries] < 0][: MAX_NAMES + 1].tolist()
-            names = [name for name in map(kb.texts.__getitem__, entries) if kb.bag(name) != hidden_bag]
-            nearest = kb.texts[found.entries[row]]
-            comparison = self._aligner.compare(text, nearest, names or [nearest])
+        for n, (row, concept) in enumerate(zip(rows, concepts, strict=True)):
+            nearest = self.kb.texts[found.entries[row]]
+            comparison = self._aligner.compare(text, nearest, self._names(concept, hidden_bag) or [nearest])
             if not found.exact[row]:
                 found.column("unsupported")[row] = comparison.adds_to_it or comparison.is_normal
             table.append(
@@ -107,13 +109,10 @@ class RelationJudge:
                     found.exact[row] and found.column("same_words")[row],
                     found.exact.any(),
                     found.similarity.max() - found.similarity[row],
-                    vote,
-                    sum(other for other, theirs in zip(votes, ancestors, strict=True) if concept in theirs),
-                    sum(other for other, rival in zip(votes, concepts, strict=True) if rival in above),
-                    max(
-                        (inside[n] for n, rival in zip(rows, concepts, strict=True) if rival in above),
-                        default=0,
-                    ),
+                    votes[n],
+                    votes[is_above[:, n]].sum(),  # the votes of its descendants
+                    votes[is_above[n]].sum(),  # the votes of its ancestors
+                    inside[is_above[n]].max(initial=0),  # how much of the mention an ancestor's name is
                     min(found.column("children")[row], 3) / 3,
                     log1p(self.size_of_branch(concept)) / log1p(MOST_BELOW),
                 ]

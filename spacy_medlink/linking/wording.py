@@ -61,12 +61,11 @@ class Wording:
         if not own & meant:
             # The terminology has a sense of its own, which holds unless the context is for another.
             sense = settle(senses, around)
-            is_word = (
-                not is_abbreviation(text) or is_shouted(*around) or around.text.startswith(":", around.end)
-            )
-            return sense is not None and (
-                sense.kind == NO_CONCEPT or (not is_word and kind in (None, sense.kind))
-            )
+            if sense is None or sense.kind == NO_CONCEPT:
+                return sense is not None
+            is_heading = around.text.startswith(":", around.end)
+            is_short = is_abbreviation(text) and not is_shouted(*around) and not is_heading
+            return is_short and kind in (None, sense.kind)
         if settle(senses, around, kind) is not None:
             return is_abbreviation(text) or any(sense.clues for sense in senses)
         # With no clue, an abbreviation keeps the terminology's sense only if that has none of its others.
@@ -107,11 +106,8 @@ class Wording:
         """With each abbreviation, and each word that no name has, replaced by its meaning."""
         for word in reversed(words) if len(words) > 1 else ():
             is_foreign = self.kb.bm25.term(" ".join(self.kb.bag(word[0]))) is None
-            is_short = is_abbreviation(word[0]) and not word[0].islower() and not text.isupper()
-            is_short |= is_abbreviation(word[0]) and any(
-                s.kind == WORD for s in self.lexicon.senses_of(word[0])
-            )
-            if (is_foreign or is_short) and len(word[0]) > 1 and word[0].lower() not in FUNCTION_WORDS:
+            is_content = len(word[0]) > 1 and word[0].lower() not in FUNCTION_WORDS
+            if is_content and (is_foreign or self._is_shortened(word[0], text)):
                 # The mention's other words are clues too.
                 start = around.start + word.start()
                 place = around._replace(start=start, end=start + len(word[0]))
@@ -119,6 +115,12 @@ class Wording:
                 meaning = self._meaning(settle(senses, place, kind if word is words[-1] else None), hidden)
                 text = text[: word.start()] + (meaning or word[0]) + text[word.end() :]
         return text
+
+    def _is_shortened(self, word: str, mention: str) -> bool:
+        """Whether its capitals, or the lexicon, show a word of the mention to be an abbreviation."""
+        has_capitals = not word.islower() and not mention.isupper()
+        is_part_of_names = any(sense.kind == WORD for sense in self.lexicon.senses_of(word))
+        return is_abbreviation(word) and (has_capitals or is_part_of_names)
 
     def _versions(self, text: str, around: Surroundings) -> Iterator[str]:
         """The text; without side and degree; and each of these with one part in other words."""

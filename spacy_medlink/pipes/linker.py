@@ -13,8 +13,6 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import minibatch
 
-from ..corpus import Document
-from ..corpus.document import Detected
 from ..errors import MedlinkError, Tally
 from ..linking.cases import Options
 from ..linking.linker import Link, Linker
@@ -26,22 +24,19 @@ from ..models.network import Runtime, checked_runtime
 from ..models.runtime import limit_worker_threads
 from ..store import default_cache
 from ..terminology import HPO, Concept, Selection, Source, Terminology, read_terminology
-from ..text.sections import section_at, sites_of
 from .extensions import (
     KB_ENTS,
     LISTS,
     NIL,
     PREFIX,
     SCALARS,
-    fragments_key,
     key,
     register_extensions,
     set_values,
 )
-from .layout import layout_of
+from .mentions import as_document
 from .nested import nested_spans
-from .sections import sections_of
-from .spans import NESTED_KEY, PARAPHRASES, distinct, marked
+from .spans import NESTED_KEY, distinct
 from .stored import StoredPipe
 
 #: As many as scispacy gives.
@@ -222,7 +217,9 @@ class ConceptLinker(StoredPipe):
         limit_worker_threads()
         self._check_pipeline(docs)
         self.initialize()
-        documents = [_document(doc, spans, self._nested(doc)) for doc in docs if (spans := self._wanted(doc))]
+        documents = [
+            as_document(doc, spans, self._nested(doc)) for doc in docs if (spans := self._wanted(doc))
+        ]
         if refused := sum(not is_within_limit(m) for document in documents for m in document.mentions):
             reason = f"with over {MAX_MENTION_LENGTH:,} characters"
             warnings.warn(Tally(f"{self.name} did not link some spans", {reason: refused}), stacklevel=2)
@@ -344,28 +341,6 @@ def values_of(concepts: Sequence[Concept], score: float, candidates: list[dict[s
         "candidates": candidates,
         "broader": False,
     }
-
-
-def _document(doc: Doc, spans: list[Span], nested: list[Span]) -> Document:
-    """The spans as mentions in the text of the Doc's layout."""
-    layout = layout_of(doc)
-    sections = sections_of(doc, layout.source)
-    paraphrases = marked(doc, PARAPHRASES)
-    document = Document("", layout.text)
-    for number, span in enumerate([*spans, *nested]):
-        place = (span.start_char, span.end_char)
-        pieces = doc.user_data.get(fragments_key(*place), ())
-        mention = Detected(
-            *layout.from_source(*place),
-            span.label_,
-            fragments=tuple(layout.from_source(*piece) for piece in pieces),
-            suggested=tuple(filter(None, span.id_.split("|"))),
-            sites=tuple(sites_of(layout.source, section_at(sections, span.start_char))),
-            is_paraphrase=place in paraphrases,
-            is_nested=number >= len(spans),
-        )
-        document.mentions.append(mention)
-    return document
 
 
 def _unpickled() -> ConceptLinker:

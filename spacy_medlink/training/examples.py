@@ -73,7 +73,9 @@ def synonym_examples(linker: Linker, entries: Sequence[int]) -> list[Example]:
     """Each entry as a mention, in a knowledge base that lacks it and its reorderings."""
     kb = linker.knowledge
     mentions = [Rewritten(kb.entries[n].text, kb.entries[n].text) for n in entries]
-    lookups = [linker.examine.lookup(mention, (), Hidden(bag=kb.bag(mention.text))) for mention in mentions]
+    lookups = [
+        linker.examine.queries.lookup(mention, (), Hidden(bag=kb.bag(mention.text))) for mention in mentions
+    ]
     cases = map(Case, mentions, lookups, linker.examine.candidates(lookups))
     return [Example(case, frozenset(kb.entries[n].concepts)) for case, n in zip(cases, entries, strict=True)]
 

@@ -56,7 +56,7 @@ def dictionary(folder: Path, output: Path) -> None:
     lexicon = read_config(folder / "linker.cfg").rewriting.lexicon
     terms = ruler_terms(sources, settings["names"], settings["by_section"], settings["corpus_text"], lexicon)
     nlp = new_pipeline(terms, lexicon=lexicon)
-    nlp.meta[HAS_CORPUS_TEXT] = settings["corpus_text"]
+    nlp.meta[HAS_CORPUS_TEXT] = settings["corpus_text"] and bool(sources.train)
     nlp.add_pipe("medlink_merge", config={"skip_sections": _unannotated_sections(sources.train)})
     save_pipeline(nlp, output)
     print(f"The dictionary has {len(terms):,} terms.")
