@@ -19,7 +19,9 @@ PARTS = ("train", "dev", "test")
 
 @pytest.fixture(scope="module")
 def ward():
-    return pipeline(terminology=str(WARD))
+    nlp = pipeline(terminology=str(WARD))
+    nlp.add_pipe("medlink_status")
+    return nlp
 
 
 @pytest.fixture(scope="module")
@@ -256,3 +258,10 @@ def test_the_users_pattern_beats_the_lexicon(text, written, expected):
     assert [(span.text, span.label_, span._.concept_id) for span in nlp(text).ents] == [
         (written, "Own", expected)
     ]
+
+
+def test_a_word_that_denies_is_never_an_unmarked_finding():
+    nlp = pipeline(terminology=str(WARD))
+    assert not nlp("She is afebrile.").ents
+    nlp.add_pipe("medlink_negation")
+    assert [(span._.concept_id, span._.negex) for span in nlp("She is afebrile.").ents] == [("fever", True)]

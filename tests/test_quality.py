@@ -5,11 +5,12 @@ It is built here, which takes twenty minutes, unless MEDLINK_CLINICAL_PIPELINE n
 
 import html
 import os
+import re
 import textwrap
 
 import pytest
 import spacy
-from helpers import medlink, run_project
+from helpers import ROOT, medlink, run_project
 
 from spacy_medlink.running import annotate
 from spacy_medlink.training.written import linked_notes
@@ -60,6 +61,19 @@ def test_held_out_notes(clinical):
     assert shares[3] < 0.06
 
 
+def test_a_high_score_is_seldom_wrong(clinical):
+    terminology = clinical.get_pipe("medlink").terminology
+    outcomes = []
+    for note, entities in annotate(clinical, linked_notes("test", terminology), gold_spans=True):
+        for mention, entity in zip(note.mentions, entities, strict=True):
+            if mention.concept_ids and entity["concepts"] and entity["score"] >= 0.9:
+                right = {terminology.find(concept_id) for concept_id in mention.concept_ids}
+                true = right.union(*map(terminology.ancestors, right))
+                outcomes.append(terminology.find(entity["concepts"][0]["id"]) in true)
+    assert len(outcomes) > 500
+    assert sum(outcomes) / len(outcomes) >= 0.9
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -96,3 +110,12 @@ def test_the_look_of_a_note_changes_nothing(clinical):
         ),
     ]
     assert [found(clinical(version)) for version in versions] == [expected] * len(versions)
+
+
+def test_the_readmes_example(clinical, monkeypatch, capsys):
+    code = re.search(
+        r"(?s)```python\n(import spacy\n\nnlp = spacy.load.*?)```", (ROOT / "README.md").read_text("utf-8")
+    )[1]
+    monkeypatch.setattr(spacy, "load", lambda name: clinical)
+    exec(code, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"(?m)^# -> (.*)", code)

@@ -164,6 +164,9 @@ def test_the_ruler_leaves_a_loose_synonym_to_the_linker(scoped):
         ("The knee and the chest were examined, and she has no *pain*.", "pain"),
         ("The chest is clear. She has *pain* in her big toe.", "pain"),
         ("Denies chest pain. *Pain* in the foot.", "pain"),
+        ("Chest clear. *Pain* controlled.", "pain"),
+        ("No chest pain. *Pain* 4/10 after surgery.", "pain"),
+        ("She fell on her knee. The *pain* is worse today.", "knee_pain"),
         ("CHEST: Clear.\nPLAN: Tablets for *pain*.", "pain"),
     ],
 )
@@ -198,6 +201,13 @@ def test_a_nested_name_is_not_completed_to_the_mention_around_it(nesting):
 
 def test_what_a_name_denies_is_not_nested_in_it(nesting):
     assert nested_in(nesting("She has migraine without aura.")) == [("migraine", "migraine")]
+
+
+def test_a_finding_inside_a_drugs_name_is_not_nested_in_it():
+    nlp = pipeline(terminology=str(WARD), nested=True)
+    nlp.get_pipe("medlink_ruler").add_patterns([{"label": "drug", "pattern": "pneumonia vaccine"}])
+    doc = nlp("Had the pneumonia vaccine.")
+    assert ([span.text for span in doc.ents], nested_in(doc)) == (["pneumonia vaccine"], [])
 
 
 def test_nested_concepts_stay_with_their_own_document(nesting):

@@ -1,4 +1,4 @@
-"""The lexicon as a pipeline keeps it, so that a later release of the package changes none of its links."""
+"""The lexicon as a linker keeps it, so that its senses stay those that its entries were made from."""
 
 import json
 from functools import cached_property

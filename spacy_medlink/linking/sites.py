@@ -23,8 +23,9 @@ _PHRASE_AFTER = re.compile(
 )
 #: After these the phrase says where, even if it names no site that is listed.
 _PLACING = ("in", "over", "around", "along", "across")
+_NOTHING_THERE = ("no", "not", "nil", "denies", "denied", "without", "negative", "clear", "soft", "nontender")
 _PARAGRAPH_START = re.compile(r"[:\n]")
-_SENTENCE_END = re.compile(r"[a-z)]{2}[.;] |\n")
+_SENTENCE_END = re.compile(r"(?<=[A-Za-z)]{2})[.;] |\n")
 _HEADING = re.compile(r"(?:^|[\n.] ?)((?:[A-Za-z]+ ){0,2}[A-Za-z]+): [^:\n]*$")
 
 
@@ -57,7 +58,11 @@ def sites_around(text: str, start: int, end: int) -> Iterator[tuple[str, ...]]:
             yield (heading[1],)
     paragraph = _PARAGRAPH_START.split(before)[-1]
     if is_local and len(_sites_in(paragraph)) == 1:
-        yield from _sites_in(paragraph)
+        naming = " ".join(part for part in _SENTENCE_END.split(paragraph) if _sites_in(part))
+        words = {word.lower() for word in _WORD.findall(naming)}
+        # "Chest clear. Pain controlled."
+        if words.isdisjoint(_NOTHING_THERE) and words.isdisjoint(qualifiers().normal):
+            yield from _sites_in(paragraph)
 
 
 def with_site(kb: KnowledgeBase, text: str, around: Surroundings, hidden: Hidden) -> str | None:

@@ -11,6 +11,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..errors import MedlinkError
+from ..status.wording import states_absence
 from ..text.clauses import Clause, clauses
 from .extensions import PREFIX, get_value
 from .layout import layout_of
@@ -103,7 +104,10 @@ class Negation:
                 clause = Clause(max(clause.start, block - MAX_REACH), min(clause.end, block + 2 * MAX_REACH))
             groups[clause].append((start, end))
         negated = {place for clause, own in groups.items() for place in self._negated(masked, clause, own)}
-        return [place in negated or bool(_ANSWERED_NO.match(text, place[1])) for place in places]
+        return [
+            place in negated or bool(_ANSWERED_NO.match(text, place[1])) or _is_absence(text, place, span)
+            for place, span in zip(places, spans, strict=True)
+        ]
 
     def _negated(self, text: str, clause: Clause, places: list[tuple[int, int]]) -> list[tuple[int, int]]:
         pieces, offsets, done = [clause.lead], {}, clause.start
@@ -118,6 +122,12 @@ class Negation:
         doc.set_ents([span for span in spans.values() if span])
         negated = {span.start_char for span in self._negex(doc).ents if span._.get(NEGEX)}
         return [place for place, at in offsets.items() if at in negated]
+
+
+def _is_absence(text: str, place: tuple[int, int], span: Span) -> bool:
+    """Whether it is a word such as "afebrile", which the lexicon links to what it denies."""
+    concept = get_value(PREFIX, "name", span)
+    return bool(concept) and states_absence(text, place, "", concept)
 
 
 def _register() -> None:

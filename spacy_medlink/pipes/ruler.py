@@ -14,10 +14,12 @@ from ..arrays import Arrays, map_arrays, save_arrays
 from ..corpus import Document, Mention
 from ..corpus.dictionary import learn_terms
 from ..errors import MedlinkError
+from ..status.wording import states_absence
 from ..store import read_json, sealed, verify, write_json
 from ..terminology import HPO, Source, Terminology, read_terminology
 from ..terminology.dictionary import name_terms
 from ..text.dictionary import Dictionary
+from ..text.layout import Layout
 from ..text.lexicon import shipped_lexicon
 from ..text.sections import section_at
 from ..text.senses import in_their_senses
@@ -158,11 +160,18 @@ class DictionaryRuler(StoredPipe):
         matches = list(self.dictionary.find(layout.source, sections))
         if self.lexicon:
             matches = list(in_their_senses(matches, layout, shipped_lexicon()))
+            if not self._has_status():
+                matches = [match for match in matches if not _is_absence(match, layout)]
         for span in self._matcher(doc, as_spans=True) if self._token_patterns else ():
             term = as_term(self._token_patterns[int(span.label_.split()[1])])
             if term.applies_in(section_at(sections, span.start_char)):
                 matches.append(Match(span.start_char, span.end_char, term))
         return matches
+
+    def _has_status(self) -> bool:
+        """Whether a component will say that "afebrile" denies the fever that it is linked to."""
+        factories = (self._nlp.get_pipe_meta(name).factory for name in self._nlp.pipe_names)
+        return not {"medlink_status", "medlink_negation"}.isdisjoint(factories)
 
     def set_annotations(self, doc: Doc, matches: list[Match]) -> None:
         """A match inside a token that cannot be split grows to the token."""
@@ -203,3 +212,8 @@ class DictionaryRuler(StoredPipe):
             self._set_patterns(read_patterns(Path(self._pattern_file).expanduser()))
         else:
             self._set_patterns(read_patterns(path / "patterns.jsonl"), map_arrays(path / "names"))
+
+
+def _is_absence(match: Match, layout: Layout) -> bool:
+    place = layout.from_source(match.start, match.end)
+    return match.term.variants and states_absence(layout.text, place, "", "")

@@ -99,9 +99,9 @@ def read_sources(source: Source, selection: Selection | None = None) -> tuple[Te
     readings: list[Reading] = []
     for path in [source] if isinstance(source, str | Path) else source:
         reading = _recognised(path, selection)
-        # An extension changes rows of its base release, so the two are read as one.
-        # So are MeSH's descriptors and its supplementary records.
-        if base := next((r for r in readings if r.format is reading.format in (rf2, mesh)), None):
+        base = next((earlier for earlier in readings if earlier.format is reading.format), None)
+        # An extension changes rows of its base release, so the two are read as one. So are MeSH's files.
+        if base and reading.format in (rf2, mesh):
             base.files += reading.files
             base.other_files += reading.other_files
         else:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, starmap
 from typing import NamedTuple
 
@@ -110,11 +111,12 @@ class Dictionary:
 def _variants(
     names: Names, layout: Layout, tokens: list[re.Match[str]], words: list[str], sections: Sequence[Section]
 ) -> Iterator[_Found]:
+    sites_in = cache(partial(sites_of, layout.source))
     for first, word in enumerate(words):
         if word in GLUE or not word.isalnum():
             continue
         start, _ = layout.to_source(*tokens[first].span())
-        sites = sites_of(layout.source, section_at(sections, start))
+        sites = sites_in(section_at(sections, start))
         run: list[str] = []
         for last in range(first, min(len(words), first + 2 * MAX_REORDERED_WORDS)):
             if words[last] not in GLUE:

@@ -47,9 +47,11 @@ def _carried_over(linker: Linker, terminology: Terminology, changes: Changes) ->
                 yield entry._replace(concepts=concepts)
 
 
-def _patterns(patterns: list[Pattern], old: Terminology, new: Terminology, changes: Changes) -> list[Pattern]:
+def _patterns(
+    patterns: list[Pattern], old: Terminology, new: Terminology, changes: Changes, lexicon: bool
+) -> list[Pattern]:
     """Only names that came or went are changed, so that what was pruned or edited stays so."""
-    before, after = ({(t.text, t.concept_id): t for t in name_terms(terms)} for terms in (old, new))
+    before, after = ({(t.text, t.concept_id): t for t in name_terms(terms, lexicon)} for terms in (old, new))
     kept, has_names = [], False
     for pattern in patterns:
         ids = str(pattern.get("id") or "")
@@ -76,7 +78,7 @@ def update_pipeline(nlp: Language, terminology: Terminology, synonyms: Sequence[
     for _, ruler in nlp.components:
         if isinstance(ruler, DictionaryRuler):
             added = map(as_pattern, synonym_terms(synonyms, terminology))
-            ruler.patterns = [*added, *_patterns(ruler.patterns, old, terminology, changes)]
+            ruler.patterns = [*added, *_patterns(ruler.patterns, old, terminology, changes, ruler.lexicon)]
     pipe.linker = Linker(knowledge, rewriter, linker.decision, linker.reranker)
     pipe.initialize()
     return changes
