@@ -11,7 +11,9 @@ from ..reading import Reading
 
 PHENOTYPIC_ABNORMALITY = "HP:0000118"
 _COURSES = ("recurrent", "congenital", "chronic", "acute", "episodic", "progressive", "neonatal", "bilateral")
-_RECURRENCE = re.compile(r"(?i)recurr|frequent|repeat|multiple|suscept|predispos|increased|prone|chronic|eas")
+_RECURRENCE = re.compile(
+    r"(?i)recurr|frequent|repeat|multiple|suscept|predispos|increased|prone|chronic|\beas"
+)
 
 
 def phenotypes(concepts: Iterable[Concept], type_name: str, reading: Reading) -> Iterator[Concept]:
