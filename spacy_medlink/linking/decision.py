@@ -54,7 +54,7 @@ JUDGED_WEIGHTS = {
     "bias": 1.0,
     "same_odds": 1.0,
     "unsupported": -3.0,
-    "type_differs": -2.0,
+    "type_differs": -3.5,
     "hinted": 1.5,
     "preferred": 0.5,
     "short_form": DEFAULT_WEIGHTS["short_form"],

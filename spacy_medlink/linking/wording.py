@@ -58,13 +58,13 @@ class Wording:
         meant = {c for sense in senses for name in sense.meanings for c in self._sources(name, hidden)}
         if any(sense.kind == kind for sense in senses) and self._misfit(kind, own):
             return True
-        if not own & meant:
+        is_heading = around.text.startswith(":", around.end)
+        is_short = is_abbreviation(text) and not is_shouted(*around) and not is_heading
+        if not own & meant and not (is_short and meant):
             # The terminology has a sense of its own, which holds unless the context is for another.
             sense = settle(senses, around)
             if sense is None or sense.kind == NO_CONCEPT:
                 return sense is not None
-            is_heading = around.text.startswith(":", around.end)
-            is_short = is_abbreviation(text) and not is_shouted(*around) and not is_heading
             return is_short and kind in (None, sense.kind)
         if settle(senses, around, kind) is not None:
             return is_abbreviation(text) or any(sense.clues for sense in senses)

@@ -126,15 +126,26 @@ def _without_swallowing(doc: Doc, spans: list[Span], shorten: bool) -> list[Span
     name_ends = defaultdict(list)
     for name in names:
         name_ends[name.start].append(name.end)
+    drug_ends = {name.start: name.end for name in reversed(names) if name.label_ == "drug"}
     kept = list(names)
     for span in spans:
         if span.end not in name_ends.get(span.start, ()):
             start = span.start_char + cue_length(span.text)
             end = span.start_char + first_phrase_length(span.text) if shorten else span.end_char
             rest = doc.char_span(start, end, span.label, alignment_mode="expand") if start < end else span
-            if rest and not _lists_names(rest, name_ends):
+            if (
+                rest
+                and not _lists_names(rest, name_ends)
+                and not (shorten and _hides_a_drug(rest, drug_ends))
+            ):
                 kept.append(rest)
     return kept
+
+
+def _hides_a_drug(span: Span, drug_ends: Mapping[int, int]) -> bool:
+    """Whether the span is a drug's name and how it was given: "OTC ibuprofen", "steroid injections"."""
+    has_drug = any(drug_ends.get(start, span.end + 1) <= span.end for start in range(span.start, span.end))
+    return has_drug and span.label_ in ("drug", "procedure")
 
 
 def _lists_names(span: Span, name_ends: Mapping[int, list[int]]) -> bool:
