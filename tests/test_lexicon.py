@@ -265,3 +265,7 @@ def test_a_word_that_denies_is_never_an_unmarked_finding():
     assert not nlp("She is afebrile.").ents
     nlp.add_pipe("medlink_negation")
     assert [(span._.concept_id, span._.negex) for span in nlp("She is afebrile.").ents] == [("fever", True)]
+
+
+def test_a_wrong_label_does_not_choose_an_abbreviations_rare_sense(ward):
+    assert [span._.concept_id for span in link(ward, "A week after an *MI*.", "procedure")] == ["infarction"]

@@ -128,14 +128,21 @@ def ruler():
     return with_ruler({"label": "Own", "pattern": "no appetite"})
 
 
-def merged(ruler, text, **config):
+def merged(ruler, text, label="finding", **config):
     """The entities if a tagger proposes the parts of `text` between asterisks."""
     parts = text.split("*")
     doc = ruler("".join(parts))
     ends = [len("".join(parts[: n + 1])) for n in range(len(parts))]
-    proposed = [doc.char_span(ends[n - 1], ends[n], "finding") for n in range(1, len(parts), 2)]
+    proposed = [doc.char_span(ends[n - 1], ends[n], label) for n in range(1, len(parts), 2)]
     doc.spans["medlink"] = [*doc.spans["medlink"], *proposed]
     return texts(ruler.create_pipe("medlink_merge", config=config)(doc).ents)
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"), [("procedure", "furosemide"), ("finding", "furosemide pushes")]
+)
+def test_a_drugs_name_is_not_hidden_by_how_it_was_given(ruler, label, expected):
+    assert merged(ruler, "Had *furosemide pushes*.", label, shorten=True) == [expected]
 
 
 def test_a_name_in_a_header_counts_only_without_skip_headers(ruler):

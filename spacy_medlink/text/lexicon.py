@@ -20,8 +20,9 @@ NO_CONCEPT, WORD = "none", "word"
 PLUS = " + "
 #: How many characters on each side of a word hold its clues. Those of the first reach count double.
 _NEAR, _FAR = 50, 200
-#: What it counts, in clues, if the document writes a sense out.
-_WRITTEN_OUT = 4
+#: What it counts, in clues, that the document writes a sense out, that it is the usual one, and that it
+#: has the type of the mention.
+_WRITTEN_OUT, _USUAL_SENSE, _SAME_KIND = 4, 1.5, 2.5
 #: These stand beside any word.
 _NO_CLUES = frozenset({"the", "a", "an", "and", "of", "to", "was", "were", "is", "are", "in"})
 
@@ -106,12 +107,16 @@ def settle(senses: Sequence[Sense], around: Surroundings, kind: str | None = Non
     near, far = around.words_within(_NEAR), around.words_within(_FAR)
     passage = around.text[max(0, around.start - 5000) : around.end + 5000].lower()
 
+    has_usual_sense = not all(sense.clues for sense in senses)
+
     def support(sense: Sense) -> float:
         clues = set(map(singular, sense.clues)) - _NO_CLUES
         is_written_out = sense.meanings[0] != sense.written.lower() and sense.meanings[0] in passage
         found = len(clues & near) + len(clues & far)
         found += _WRITTEN_OUT * (is_written_out and is_abbreviation(sense.written))
-        return found + 1.5 * (not clues) + 2.5 * (sense.kind == kind)
+        # A tagger's label alone does not make "MI" a procedure.
+        label_counts = found or not clues or not (has_usual_sense and is_abbreviation(sense.written))
+        return found + _USUAL_SENSE * (not clues) + _SAME_KIND * (bool(label_counts) and sense.kind == kind)
 
     best, *others = sorted(senses, key=support, reverse=True)
     rivals = [other for other in others if set(other.meanings).isdisjoint(best.meanings)]
