@@ -17,7 +17,7 @@ from .linking.linker import Linker
 from .linking.storage import NOTICE, NOTICE_FILE
 from .pipes.linker import ConceptLinker
 from .pipes.ruler import DictionaryRuler
-from .pipes.standby import add_standby_negation
+from .pipes.standby import add_standby_negation, standby_unlisted
 from .staging import check_writable, staged
 from .text.dictionary import Dictionary
 from .text.terms import Term
@@ -75,7 +75,8 @@ def save_pipeline(nlp: Language, path: Path, strings: Iterable[str] | None = Non
     """
     check_replaceable(path)
     with staged(path) as draft:
-        nlp.to_disk(draft)
+        with standby_unlisted(nlp):
+            nlp.to_disk(draft)
         if strings is not None:
             StringStore(sorted(strings)).to_disk(draft / "vocab" / "strings.json")
         if has_text := nlp.meta.get(HAS_CORPUS_TEXT) or any(draft.glob(f"*/{NOTICE_FILE}")):

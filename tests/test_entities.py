@@ -7,11 +7,10 @@ import spacy
 from helpers import medlink, read_records, write_records
 from spacy.language import Language
 
-from spacy_medlink import MedlinkError, status
+from spacy_medlink import MedlinkError
 from spacy_medlink.corpus import Document, Mention, docbin, jsonl, read_annotated
-from spacy_medlink.corpus.document import STATUSES
 from spacy_medlink.corpus.links import as_record
-from spacy_medlink.pipelines import linker_of, load_pipeline
+from spacy_medlink.pipelines import linker_of, load_pipeline, save_pipeline
 from spacy_medlink.pipes.extensions import PREFIX, key, set_values
 from spacy_medlink.pipes.linker import ConceptLinker, values_of
 from spacy_medlink.pipes.spans import NESTED_KEY
@@ -54,10 +53,6 @@ def said(nlp, text, *places):
 
 PRESENT = ("present", False, False, [])
 ABSENT = ("absent", True, False, [])
-
-
-def test_the_formats_know_the_components_statuses():
-    assert STATUSES == status.STATUSES
 
 
 @pytest.mark.parametrize("without", [[], [STATUS], [NEGATION, STATUS]])
@@ -137,6 +132,51 @@ def test_without_medlink_status_a_users_own_negation_decides(own):
     own.remove_pipe("test_setter")
     own.replace_pipe(NEGATION, NEGATION, config={"terms": {"pseudo_negations": ["no more"]}})
     assert said(own, "No more fits. No pneumonia.") == [PRESENT, ABSENT]
+
+
+def test_another_negation_does_not_undo_a_word_of_absence(own):
+    import negspacy.negation  # noqa: F401
+
+    own.remove_pipe(STATUS)
+    own.add_pipe("sentencizer", first=True)
+    own.remove_pipe("medlink_ruler")
+    ruler = own.add_pipe("entity_ruler", before="medlink")
+    ruler.add_patterns([{"label": "Finding", "pattern": word} for word in ("afebrile", "NKDA", "fits")])
+    own.add_pipe("negex")
+    assert said(own, "She is afebrile. NKDA. Nil fits.") == [ABSENT, ABSENT, PRESENT]
+    assert said(own, "Her mother is afebrile.") == [("other", True, True, [])]
+
+
+@pytest.mark.parametrize("without", [[], [STATUS]])
+def test_the_linker_knows_the_kinds_of_a_users_types(own, without):
+    for name in without:
+        own.remove_pipe(name)
+    types = {"drug": {"T121": 1.0}, "body": {"T023": 1.0}, "test": {"T059": 1.0}}
+    linker_of(own).linker.knowledge.lexicon._types_by_kind.update(types)
+    assert said(own, "No back", (3, 7, "T023")) == [PRESENT]
+    assert said(own, "Troponin: negative", (0, 8, "T059")) == [PRESENT]
+    assert said(own, "Declined aspirin", (9, 16, "T121")) == [ABSENT]
+
+
+@pytest.mark.parametrize(
+    "how", [{"disable": [STATUS]}, {"exclude": [STATUS]}, {"enable": ["medlink_ruler", "medlink", NEGATION]}]
+)
+def test_the_old_negation_runs_if_the_status_is_not_loaded(built, tmp_path, how):
+    save_pipeline(spacy.load(built), tmp_path / "again")
+    for path in (built, tmp_path / "again"):
+        nlp = spacy.load(path, **how)
+        assert nlp.pipe_names[-1] == NEGATION
+        assert nlp("No fits.").ents[0]._.negex
+
+
+def test_a_users_choice_of_negation_is_kept(built, own, tmp_path):
+    assert spacy.load(built, disable=[NEGATION, STATUS]).pipe_names[-1] == "medlink"
+    own.to_disk(tmp_path / "off")
+    assert spacy.load(tmp_path / "off").disabled == [NEGATION]
+    assert spacy.load(tmp_path / "off", enable=["medlink_ruler", "medlink"]).pipe_names[-1] == NEGATION
+    own.enable_pipe(NEGATION)
+    own.to_disk(tmp_path / "on")
+    assert spacy.load(tmp_path / "on").disabled == []
 
 
 def test_the_old_negation_is_there_but_off(built):

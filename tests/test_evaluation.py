@@ -89,7 +89,7 @@ def test_the_report_keeps_text_as_text(built, tmp_path):
 def test_status_scores_worked_by_hand():
     gold = ["present", "present", "absent", "past", None, "other"]
     mentions = [Mention(3 * n, 3 * n + 2, status=status) for n, status in enumerate(gold)]
-    mentions.append(Mention(0, 2, "body", status="present"))
+    mentions += [Mention(0, 2, label, status="present") for label in ("body", "body_structure")]
     # The third is found in part, and the last not at all.
     given = [(0, 2, "present"), (3, 5, "possible"), (6, 7, "absent"), (9, 11, "present"), (12, 14, "absent")]
     predictions = [Prediction(start, end, (), 0, status=status) for start, end, status in given]

@@ -346,6 +346,14 @@ def test_fhir_has_each_status(tmp_path):
     assert len({resource["id"] for resource in resources}) == 7
 
 
+def test_fhir_does_not_deny_a_broader_concept(tmp_path):
+    document, entities = of_each_status()
+    result = document, [entities[2] | {"broader": True}]
+    (resource,) = validated(written(tmp_path / "out", "fhir", result, code_system="urn:ours"))
+    assert "dataAbsentReason" in resource
+    assert not {"valueBoolean", "interpretation"} & set(resource)
+
+
 def test_html_tags_each_status_in_words(tmp_path):
     page = written(tmp_path / "out", "html", of_each_status()).read_text("utf-8")
     tags = re.findall(r'</mark><span class="remark">(.*?)</span>', page)

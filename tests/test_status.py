@@ -101,6 +101,13 @@ def test_the_fields_agree_with_the_status(nlp, text, label, expected):
         ("No hearing loss", "Hearing loss", "absent"),
         ("Nonsmoker", "Non-Smokers", "present"),
         ("Nonsmoker", "Smoking", "absent"),
+        ("Nontender abdomen", "Abdominal tenderness", "absent"),
+        ("Abdomen non-distended", "Abdominal distention", "absent"),
+        ("Anicteric sclerae", "Scleral icterus", "absent"),
+        ("Painless hematuria", "Hematuria", "present"),
+        ("Painless jaundice", "Painless jaundice", "present"),
+        ("Nontraumatic brain injury", "Brain Injuries", "present"),
+        ("Noncancerous tumor", "Neoplasms", "present"),
         ("Negative seizures", "Seizure", "absent"),
         ("Negative symptoms", "Negative symptoms", "present"),
     ],
@@ -239,3 +246,15 @@ def test_time_is_linear(nlp, piece):
         return time.process_time() - started
 
     assert seconds(2400) < 20 * seconds(300)
+
+
+def test_a_long_neighbouring_cell_is_not_read_for_each_mention(nlp):
+    def seconds(words):
+        text = "fever, " * 1000 + "end | " + "word " * words
+        places = [(*found.span(), "finding") for found in re.finditer("fever", text)]
+        doc, spans = cut_at_mentions(nlp.vocab, text, places)
+        started = time.process_time()
+        nlp.get_pipe("medlink_status").judge(doc, spans)
+        return time.process_time() - started
+
+    assert seconds(30_000) < 3 * seconds(10)

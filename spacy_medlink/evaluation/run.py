@@ -8,6 +8,7 @@ from spacy.language import Language
 
 from ..corpus import Document
 from ..pipelines import linker_of, name_of
+from ..pipes.status import Kinds
 from ..running import annotate
 from .boundaries import span_scores
 from .judging import Judged, Prediction
@@ -54,7 +55,7 @@ def evaluate(
         found[mode] = [mistake for judged in corpus for mistake in mistakes(judged)]
         scores[mode] = measure(corpus, mode == "gold_spans", seen) | summarise(found[mode])
         scores[mode]["sweep"] = sweep(unthresholded, sorted({*THRESHOLDS, threshold}))
-        paired = [pairs(judged) for judged in corpus]
+        paired = [pairs(judged, Kinds(nlp)) for judged in corpus]
         wrong_statuses[mode] = [pair for own in paired for pair in own if not pair.is_right]
         statuses = status_scores(paired)
         statuses["intervals"] = scores[mode]["intervals"] | statuses["intervals"]

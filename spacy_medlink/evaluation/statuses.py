@@ -1,17 +1,18 @@
 """Scoring statuses, on the mentions that have one and that the pipeline found."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy
 
 from ..corpus import Document, Mention
 from ..corpus.document import STATUSES
+from ..status.context import kind_of
 from .judging import Judged, Prediction
 from .metrics import intervals_of, percent, resamplings
 
-#: Body structures are always present, and a stretch labelled "ignore" cannot be judged.
-UNSCORED_LABELS = ("body", "ignore")
+#: The label of a stretch that cannot be judged.
+IGNORED = "ignore"
 _NAMES = ("status_accuracy", "status_macro_f1")
 
 
@@ -28,11 +29,14 @@ class Pair(NamedTuple):
         return self.gold.status == self.prediction.status
 
 
-def pairs(judged: Judged) -> list[Pair]:
-    """Each mention that has a status, with the prediction at its offsets, or else that overlaps it most."""
+def pairs(judged: Judged, kind_of: Callable[[str], str] = kind_of) -> list[Pair]:
+    """Each mention that has a status, with the prediction at its offsets, or else that overlaps it most.
+
+    Body structures are always present, and so left out. `kind_of` tells them by their labels.
+    """
     found = []
     for mention in judged.document.mentions:
-        if mention.status is None or mention.label in UNSCORED_LABELS:
+        if mention.status is None or mention.label == IGNORED or kind_of(mention.label) == "body":
             continue
         prediction = judged.by_place.get((mention.start, mention.end)) or _nearest(judged, mention)
         if prediction is not None:

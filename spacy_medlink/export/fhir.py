@@ -75,10 +75,13 @@ def _components(document: Document, entity: Entity) -> Iterator[dict[str, Any]]:
 
 
 def _value(entity: Entity) -> dict[str, Any]:
-    """Of a relative's condition or a doubtful one, the note says neither that the patient has it nor not."""
+    """Of a relative's condition or a doubtful one, the note says neither that the patient has it nor not.
+
+    Nor does it of a concept that is broader than what it denies: "no second-degree burns" allows for others.
+    """
     if is_affirmed(entity):
         return {"valueBoolean": True}
-    if entity["status"] == "absent" and set(entity["modifiers"]) <= {"historical"}:
+    if entity["status"] == "absent" and not entity["broader"] and set(entity["modifiers"]) <= {"historical"}:
         negative = {"system": f"{_HL7}/v3-ObservationInterpretation", "code": "NEG", "display": "Negative"}
         return {"valueBoolean": False, "interpretation": [{"coding": [negative]}]}
     focus = {"focus": [{"display": "family member"}]} if entity["family"] else {}

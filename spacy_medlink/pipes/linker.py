@@ -189,6 +189,11 @@ class ConceptLinker(StoredPipe):
     def linker(self, linker: Linker) -> None:
         self._linker, self._terminology = linker, linker.terminology
 
+    def kind_of(self, label: str) -> str | None:
+        """The kind of mention that one of the terminology's types stands for. It does not start indexing."""
+        lexicon = self._linker.knowledge.lexicon if self._linker else None
+        return lexicon.kind_of(label) if lexicon else None
+
     @property
     def threshold_in_effect(self) -> float:
         return self.linker.decision.threshold if self.threshold is None else self.threshold

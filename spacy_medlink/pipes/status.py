@@ -1,6 +1,7 @@
 """`medlink_status`: says whether the patient has what each span mentions."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from spacy.training import Example
 from ..corpus.document import Document, Mention
 from ..errors import MedlinkError
 from ..status import STATUSES, Said, Verdict, combine
+from ..status.context import kind_of
 from ..status.judge import Claim, Judge
 from ..status.learning import adapted
 from ..status.model import Model, shipped_model
@@ -18,6 +20,7 @@ from ..status.verdict import PRESENT
 from ..store import sealed, verify
 from .extensions import PREFIX, get_value, key
 from .layout import layout_of
+from .linker import ConceptLinker
 from .negation import NEGEX
 from .sections import sections_of
 from .stored import StoredPipe
@@ -25,6 +28,8 @@ from .stored import StoredPipe
 STATUS = f"{PREFIX}_status"
 CUE = f"{PREFIX}_cue"
 MODIFIERS = f"{PREFIX}_modifiers"
+#: medspacy's attributes, in the order of the fields of `Said`.
+CONTEXT_NAMES = tuple(f"is_{field}" for field in Said._fields)
 #: Beside `negex`: whether this component set it, so that it is no other component's answer.
 _OWN_NEGATION = "medlink_own_negation"
 _WEIGHTS = "weights.npz"
@@ -41,6 +46,28 @@ def make_status(
 ) -> "StatusClassifier":
     """The factory of `medlink_status`."""
     return StatusClassifier(nlp, name, spans_key=spans_key, cues=cues)
+
+
+class Kinds:
+    """For each label, the kind of mention that it stands for in a pipeline, or "".
+
+    A linker knows that of its terminology's own types, such as "T121". Other labels go by their words.
+    """
+
+    def __init__(self, nlp: Language) -> None:
+        self._linkers = [pipe for _, pipe in nlp.components if isinstance(pipe, ConceptLinker)]
+        self._found: dict[str, str] = {}
+
+    def __call__(self, label: str) -> str:
+        """The label's kind."""
+        if label not in self._found:
+            known = (kind_of(linker.kind_of(label) or "") for linker in self._linkers)
+            self._found[label] = next(filter(None, known), kind_of(label))
+        return self._found[label]
+
+    def is_body(self, label: str) -> bool:
+        """Whether the label is that of body structures, which are always present."""
+        return self(label) == "body"
 
 
 class StatusClassifier(StoredPipe):
@@ -80,11 +107,12 @@ class StatusClassifier(StoredPipe):
             return []
         layout = layout_of(doc)
         prefixes = self._settings("medlink", "prefix", PREFIX)
-        claims = [_claim(span, prefixes) for span in spans]
+        kinds = Kinds(self._nlp)
+        claims = [_claim(span, kinds(span.label_), prefixes) for span in spans]
         verdicts = self._judge(layout, sections_of(doc, layout.source), claims)
         negation_names = self._settings("negex", "extension_name", NEGEX)
         return [
-            verdict if claim.is_body else combine(verdict, _said_of(span, negation_names))
+            verdict if claim.is_body else combine(verdict, said_of(span, negation_names))
             for span, claim, verdict in zip(spans, claims, verdicts, strict=True)
         ]
 
@@ -132,7 +160,8 @@ class StatusClassifier(StoredPipe):
         if not statuses <= {None, *STATUSES}:
             raise MedlinkError(f"{self.name}: a status to learn from must be one of {', '.join(STATUSES)}")
         if labelled:
-            self._judge.model = adapted(self._judge, labelled)
+            kinds = Kinds(self._nlp)
+            self._judge.model = adapted(self._judge, [_with_kinds(document, kinds) for document in labelled])
             self._is_trained = True
 
     def _save(self, path: Path) -> None:
@@ -148,19 +177,25 @@ class StatusClassifier(StoredPipe):
         self._judge.model = Model.from_bytes(file.read_bytes()) if self._is_trained else shipped_model()
 
 
-def _claim(span: Span, prefixes: Sequence[str]) -> Claim:
+def _with_kinds(document: Document, kinds: Kinds) -> Document:
+    mentions = [replace(mention, label=kinds(mention.label)) for mention in document.mentions]
+    return replace(document, mentions=mentions)
+
+
+def _claim(span: Span, kind: str, prefixes: Sequence[str]) -> Claim:
     """The span with the concept that the first of the linkers with these prefixes gave it."""
     for prefix in prefixes:
         name = get_value(prefix, "name", span)
         if name:
             best = (get_value(prefix, "candidates", span) or [{}])[0]
-            return Claim(span.start_char, span.end_char, span.label_, name, best.get("matched", ""))
-    return Claim(span.start_char, span.end_char, span.label_)
+            return Claim(span.start_char, span.end_char, kind, name, best.get("matched", ""))
+    return Claim(span.start_char, span.end_char, kind)
 
 
-def _said_of(span: Span, negation_names: Sequence[str]) -> Said:
+def said_of(span: Span, negation_names: Sequence[str] = (NEGEX,)) -> Said:
+    """What other components said of the span: medspacy in its attributes, and NegEx under these names."""
     data = span.doc.user_data
-    said = Said(*(bool(data.get(key(f"is_{field}", span))) for field in Said._fields))
+    said = Said(*(bool(data.get(key(name, span))) for name in CONTEXT_NAMES))
     is_own = data.get(key(_OWN_NEGATION, span))
     is_negated = any(data.get(key(name, span)) for name in negation_names if name != NEGEX or not is_own)
     return said._replace(negated=said.negated or is_negated)

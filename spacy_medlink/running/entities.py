@@ -14,10 +14,11 @@ from ..pipes.extensions import get_value
 from ..pipes.linker import ConceptLinker
 from ..pipes.sections import sections_of
 from ..pipes.spans import NESTED_KEY
+from ..pipes.status import Kinds
 from ..status import Verdict
 from ..status.verdict import PRESENT
 from ..text.sections import UNKNOWN, Section, section_at
-from .statuses import BODY, StatusReader
+from .statuses import StatusReader
 
 
 class _Judged(NamedTuple):
@@ -30,6 +31,7 @@ class EntityReader:
 
     def __init__(self, nlp: Language) -> None:
         self._linkers = pipes_of(nlp, ConceptLinker)
+        self._nlp = nlp
         self._statuses = StatusReader(nlp)
 
     def __call__(self, doc: Doc, text: str) -> list[Entity]:
@@ -61,12 +63,13 @@ class EntityReader:
         starts = [mention.span.start for mention in ordered]
         # For each mention, the one that reaches furthest of those that start no later.
         widest = list(accumulate(ordered, _further))
+        kinds = Kinds(self._nlp)
         for span in doc.spans.get(NESTED_KEY, ()):
             n = bisect_right(starts, span.start) - 1
             # A review may have dropped or shortened the mention.
             if n < 0 or widest[n].span.end < span.end:
                 continue
-            verdict = Verdict.of(PRESENT) if span.label_ == BODY else widest[n].verdict
+            verdict = Verdict.of(PRESENT) if kinds.is_body(span.label_) else widest[n].verdict
             takers = {pipe.prefix: name for name, pipe in self._linkers.items() if _has_linked(pipe, span)}
             for name in takers.values():
                 yield self._entity(span, name, verdict, sections, nested=True)

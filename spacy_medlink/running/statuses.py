@@ -2,26 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
-import spacy
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..errors import MedlinkError
 from ..pipelines import pipes_of
-from ..pipes.extensions import key
+from ..pipes.extensions import PREFIX, get_value, key
+from ..pipes.layout import layout_of
 from ..pipes.negation import NEGEX, Negation
-from ..pipes.status import CUE, MODIFIERS, STATUS, StatusClassifier
+from ..pipes.status import CONTEXT_NAMES, CUE, MODIFIERS, STATUS, Kinds, StatusClassifier, said_of
 from ..status import STATUSES, Said, Verdict, combine
 from ..status.verdict import ALLERGY, OTHER, PRESENT
+from ..status.wording import states_absence
 
-#: The label of body structures, which are always present.
-BODY = "body"
 _IS_NEGATED = "is_negated"
-#: medspacy's attributes, in the order of the fields of `Said`.
-_CONTEXT_NAMES = tuple(f"is_{field}" for field in Said._fields)
 
 
 class StatusReader:
@@ -29,6 +25,8 @@ class StatusReader:
 
     def __init__(self, nlp: Language) -> None:
         self._classifiers = list(pipes_of(nlp, StatusClassifier).values())
+        self._default = self._classifiers[-1] if self._classifiers else StatusClassifier(nlp)
+        self._nlp = nlp
         self._last = nlp.pipeline[-1][1]
         self._negators = set(_negators(nlp))
         #: The attributes that negspacy was told to use in place of its own.
@@ -46,44 +44,43 @@ class StatusReader:
             verdicts = self._revised(doc, spans, stored, classifier)
         else:
             verdicts = classifier.judge(doc, spans)
-        pairs = zip(spans, verdicts, stored, strict=True)
+        kinds = Kinds(self._nlp)
         return [
-            self._with_negators(span, verdict, group, is_stored=bool(own)) for span, verdict, own in pairs
+            verdict if kinds.is_body(span.label_) else self._with_negators(span, verdict, group, bool(own))
+            for span, verdict, own in zip(spans, verdicts, stored, strict=True)
         ]
 
     def _classifier_for(self, group: str | None) -> StatusClassifier:
         """The last one that judges this group, else any of the pipeline's, else one with no settings."""
         fitting = [pipe for pipe in self._classifiers if pipe.spans_key == group]
-        candidates = fitting or self._classifiers
-        return candidates[-1] if candidates else _default_classifier()
+        return fitting[-1] if fitting else self._default
 
     def _revised(
         self, doc: Doc, spans: Sequence[Span], stored: Sequence[Verdict | None], classifier: StatusClassifier
     ) -> list[Verdict]:
         """Later components may have changed attributes or added spans. Judging again shows what they did."""
-        with _hidden(doc, spans, [NEGEX, *_CONTEXT_NAMES]):
+        with _hidden(doc, spans, [NEGEX, *CONTEXT_NAMES]):
             own = classifier.judge(doc, spans)
+        kinds = Kinds(self._nlp)
         verdicts = []
         for span, found, original in zip(spans, stored, own, strict=True):
             if found and found.status != original.status:
                 verdicts.append(_following_status(found, original))
-            elif span.label_ == BODY:
+            elif kinds.is_body(span.label_):
                 verdicts.append(original)
             else:
-                verdicts.append(combine(_following_flags(found or original), _said_of(span)))
+                verdicts.append(combine(_following_flags(found or original), said_of(span)))
         return verdicts
 
     def _with_negators(self, span: Span, verdict: Verdict, group: str | None, is_stored: bool) -> Verdict:
         """Without `medlink_status`, a user's own component for negation also decides what is not negated."""
         data = span.doc.user_data
-        if span.label_ == BODY:
-            return verdict
         if any(data.get(key(name, span)) for name in self._other_names):
             return combine(verdict, Said(negated=True))
         if is_stored or self._classifiers:
             return verdict
         answers = {name: data.get(key(name, span)) for name in (NEGEX, _IS_NEGATED)}
-        if any(answers.values()):
+        if any(answers.values()) or _denies_itself(span, verdict):
             return verdict
         if self._has_plain_negex:
             del answers[NEGEX]
@@ -91,9 +88,17 @@ class StatusReader:
         return _following_flags(verdict._replace(negated=False)) if was_asked else verdict
 
 
-@cache
-def _default_classifier() -> StatusClassifier:
-    return StatusClassifier(spacy.blank("en"), "medlink_status")
+def _denies_itself(span: Span, verdict: Verdict) -> bool:
+    """Whether the denial is in the mention's own words, where no other component looks: "afebrile"."""
+    if not verdict.negated:
+        return False
+    text = layout_of(span.doc).source
+    if verdict.family or verdict.cue is None:
+        name = get_value(PREFIX, "name", span) or ""
+        return states_absence(text, (span.start_char, span.end_char), "", name)
+    start, end = verdict.cue
+    gap = text[min(end, span.end_char) : max(start, span.start_char)]
+    return gap in ("", "-")
 
 
 def _has_terms(nlp: Language, name: str) -> bool:
@@ -130,12 +135,6 @@ def _stored(span: Span) -> Verdict | None:
         family=status == OTHER,
         modifiers=tuple(data.get(key(MODIFIERS, span)) or ()),
     )
-
-
-def _said_of(span: Span) -> Said:
-    data = span.doc.user_data
-    said = Said(*(bool(data.get(key(name, span))) for name in _CONTEXT_NAMES))
-    return said._replace(negated=said.negated or bool(data.get(key(NEGEX, span))))
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from ..text.layout import Place
+from .words import EMPTY_BOX, TICKED_BOX
 
 NO = (
     r"no|n|none(?: of (?:these|those|them|the above))?|nil|never|neither|denie[ds]|absent|false|nope|nad"
@@ -14,9 +15,16 @@ YES = r"yes|y|present|pos(?:itive)?|true|yeah|yep|\+ve|\+{1,3}|\(\+\)"
 #: A negative result denies a finding, and says that a test was done.
 _NEGATIVE = r"neg(?:ative)?|not detected|-ve|\(-\)|-|0"
 ANSWER = rf"(?:(?P<no>{NO})|(?P<negative>{_NEGATIVE})|(?P<yes>{YES}))"
-BOX = r"\[ ?[x*\u2022\u2713\u2714\u2717_]? ?\]|\( ?[x\u2022]? ?\)|_{1,3}x_{1,3}|_{2,8}"
+UNKNOWN = (
+    r"unknown|unk|unsure|uncertain|unclear|maybe|n/a|(?:i )?(?:don'?t|do not) know|unable to assess"
+    r"|not (?:known|sure|assessed|asked|answered|examined|evaluated|recorded|stated|applicable)"
+)
+#: Beside a yes or a no, empty brackets and a blank are boxes too.
+BOX = rf"{TICKED_BOX}|{EMPTY_BOX}|\(\)|_{{2,8}}"
 
 _CHOICE = re.compile(rf"(?i)(?P<box>{BOX})|(?<![a-z]){ANSWER}(?![a-z])")
+_TICKED = re.compile(TICKED_BOX)
+_THIRD_CHOICE = re.compile(rf"(?i)(?:{TICKED_BOX}) ?(?:{UNKNOWN})|(?:{UNKNOWN}) ?(?:{TICKED_BOX})")
 _RESULTS = ("n", "nad", "absent")
 
 
@@ -25,6 +33,10 @@ class Answer(NamedTuple):
 
     is_yes: bool
     place: Place
+    #: False for "unknown", "N/A" or a blank, which is no yes and no denial.
+    is_known: bool = True
+    #: Whether it is a word such as "afebrile" or "pain-free", with any denial of that counted in.
+    is_wording: bool = False
 
 
 def answer_in(found: re.Match[str], kind: str) -> Answer | None:
@@ -43,7 +55,10 @@ def chosen(text: str, choices: Place) -> Answer:
     boxes = [part for part in parts if part["box"]]
     options = [part for part in parts if not part["box"]]
     for box, option in zip(boxes, options, strict=False):
-        if box[0].strip("[]() _"):
+        if _TICKED.fullmatch(box[0]):
             place = (min(box.start(), option.start()), max(box.end(), option.end()))
             return Answer(option["yes"] is not None, place)
+    third = _THIRD_CHOICE.match(text, choices[1])
+    if third:
+        return Answer(False, third.span(), is_known=False)
     return Answer(False, (parts[0].start(), parts[-1].end()))

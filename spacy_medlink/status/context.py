@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from ..text.layout import Layout, Place
@@ -108,7 +109,7 @@ class Note:
             gap = self.text[self._sentences[left].end - 1 : self._sentences[right].start]
             if "\n" in gap or not {"\t", "|"} & set(gap):
                 break
-            units = [unit for unit in self._sentence_units(other) if unit.text != "|"]
+            units = list(islice((unit for unit in self._sentence_units(other) if unit.text != "|"), 2))
             if len(units) == 1:
                 yield units[0]
 
@@ -165,7 +166,7 @@ def _in_layout(layout: Layout, section: Section) -> Section:
 
 def _without_closed_brackets(units: list[Unit]) -> list[Unit]:
     kept: list[Unit] = []
-    openings = []
+    openings: list[int] = []
     for unit in units:
         if unit.text == ")" and openings:
             del kept[openings.pop() :]

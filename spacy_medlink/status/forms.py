@@ -2,7 +2,8 @@
 
 import re
 
-from .answers import ANSWER, BOX, NO, YES, Answer, answer_in, chosen
+from ..text.layout import Place
+from .answers import ANSWER, BOX, NO, UNKNOWN, YES, Answer, answer_in, chosen
 from .context import Context
 from .sides import MARKS
 from .tables import MAX_LINE, answer_in_table, line_at
@@ -16,6 +17,7 @@ _SEPARATOR = r"\**\s?[:=]\**\s?\**| ?[\t|][\t| ]*| -+ | ?\.{3,} ?"
 _FIELD = re.compile(rf"(?i)(?P<rest>[^:?=\n\t|.;]{{0,50}}?)(?:{_SEPARATOR}){ANSWER}{_ANSWER_END}")
 _NOT_A_NAME = re.compile(
     r"(?i),|\b(?:controll|improv|reliev|wors|resolv|better|treat|chang|radiat|respon|help)"
+    r"|\b(?:but|however|although|though|whereas|except)\b"
 )
 #: "Fever no", "fever [N]".
 _BARE_ANSWER = re.compile(
@@ -44,7 +46,17 @@ _HAS_BOX = re.compile(rf"(?i){BOX}")
 _REPEATED = re.compile(r"(?i) ?: ?(?:\w+ ){0,3}?(?P<no>no|denies|nil)\b(?P<rest>[^.,;\n\t]{0,40})")
 _FREE = re.compile(r"(?i)[- ]free\b(?! (?:of|from|air|fluid|t[34]|gas|survival)\b)")
 _UNDONE = re.compile(r"(?i)(?:\bnot|\bnever|\bno longer|n't)(?: (?:yet|been|completely|entirely))* $")
-_OPENS_WITH_PLUS = re.compile(r"(?m)(?:^|, ?)\+ ?[A-Za-z]")
+_ANSWERED_NO = re.compile(rf"(?i)(?:{_SEPARATOR})(?:no|n|false){_ANSWER_END}")
+_PLUS_BEFORE_WORD = re.compile(r"(?m)(?:^|(?P<comma>, ?))\+(?P<space> ?)[A-Za-z]")
+_NOT_KNOWN = re.compile(
+    rf"(?i)(?:{_SEPARATOR}|\?[\s:|]{{0,4}}{_SPEAKER})(?P<value>{UNKNOWN}|\?+){_ANSWER_END}"
+)
+_BLANK = re.compile(rf" ?[:?\t|][\t| ]*(?P<value>_{{2,}}){_ANSWER_END}")
+#: In "Cause of fever: unknown", the fever is known.
+_ASPECT = re.compile(
+    r"(?i)\b(?:cause|a?etiology|source|origin|reason|trigger|onset|duration|date|type|site|stage|severity|dose)"
+    r" (?:of|for) (?:\w+ ){0,2}$"
+)
 
 
 def _by_choice(text: str, context: Context) -> Answer | None:
@@ -76,6 +88,17 @@ def _in_field(text: str, context: Context) -> Answer | None:
     return None
 
 
+def _left_open(text: str, context: Context) -> Answer | None:
+    """A field whose value is "unknown" or a blank. After a test or a drug, a blank hides a value."""
+    start, end = context.place
+    found = _NOT_KNOWN.match(text, end)
+    if not found and context.kind in ("finding", ""):
+        found = _BLANK.match(text, end)
+    if not found or _ASPECT.search(text, max(0, start - 50), start):
+        return None
+    return Answer(False, found.span("value"), is_known=False)
+
+
 def _by_mark(context: Context) -> Answer | None:
     """A box or a sign right beside the mention, that faces it."""
     following = [unit for unit in context.after[:2] if unit.text != ":"]
@@ -92,18 +115,33 @@ def _by_mark(context: Context) -> Answer | None:
 
 
 def _by_dash(text: str, start: int) -> Answer | None:
-    """A dash that opens a line is a minus, and no bullet, if a line of its paragraph opens with a plus."""
+    """A dash that opens a line is a minus, and no bullet, if a plus is written like it.
+
+    That plus opens a line of the same paragraph, or an item of the same line.
+    """
     line_start, line_end = line_at(text, start)
-    if text[line_start:start] not in ("-", "- "):
+    dash = text[line_start:start]
+    if dash not in ("-", "- "):
         return None
     above = text[max(0, line_start - MAX_LINE) : line_start].rpartition("\n\n")[2]
     below = text[line_start : line_end + MAX_LINE].partition("\n\n")[0]
-    return Answer(False, (line_start, line_start + 1)) if _OPENS_WITH_PLUS.search(above + below) else None
+    for plus in _PLUS_BEFORE_WORD.finditer(text, line_start - len(above), line_start + len(below)):
+        is_in_place = not plus["comma"] or line_start <= plus.start() < line_end
+        if is_in_place and (plus["space"] or dash == "-"):
+            return Answer(False, (line_start, line_start + 1))
+    return None
 
 
-def is_undone(text: str, start: int) -> bool:
-    """Whether an absence at this offset is itself denied, as in "not pain-free"."""
-    return _UNDONE.search(text, max(0, start - 30), start) is not None
+def is_answered_no(text: str, end: int) -> bool:
+    """Whether the name of a field ends at this offset, and its value is a plain no."""
+    return _ANSWERED_NO.match(text, end) is not None
+
+
+def worded_answer(text: str, place: Place) -> Answer:
+    """The answer of a word of absence: no, unless it is itself denied, as in "not pain-free"."""
+    start, end = place
+    is_undone = _UNDONE.search(text, max(0, start - 30), start) is not None
+    return Answer(is_undone or is_answered_no(text, end), place, is_wording=True)
 
 
 def answer_to(text: str, context: Context) -> Answer | None:
@@ -111,10 +149,11 @@ def answer_to(text: str, context: Context) -> Answer | None:
     start, end = context.place
     free = _FREE.match(text, end)
     if free:
-        return Answer(is_undone(text, start), (end + 1, free.end()))
+        return worded_answer(text, (start, free.end()))._replace(place=(end + 1, free.end()))
     return (
         _by_choice(text, context)
         or answer_in_table(text, context)
+        or _left_open(text, context)
         or _in_field(text, context)
         or _by_mark(context)
         or _by_dash(text, start)

@@ -1,5 +1,6 @@
 """From a note and its mentions to their statuses: the layout's answers first, then rules and model."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -8,7 +9,8 @@ from ..text.sections import Section
 from .context import Context, Note, kind_of
 from .cues import CueFinder, Unit
 from .features import features_of
-from .forms import Answer, answer_to, is_undone
+from .fields import answered
+from .forms import Answer, answer_to, worded_answer
 from .model import Model
 from .rules import DENIALS, Ruling, is_firm, possible_cues, rulings
 from .scope import reaching_cues
@@ -66,11 +68,11 @@ class Judge:
     def __call__(self, layout: Layout, sections: Sequence[Section], claims: Sequence[Claim]) -> list[Verdict]:
         """The verdict on each of a note's mentions."""
         verdicts = []
-        for evidence in self.evidence(layout, sections, claims):
-            verdict = self._verdict(evidence) if evidence else Verdict(PRESENT)
+        for claim, evidence in zip(claims, self.evidence(layout, sections, claims), strict=True):
+            verdict = self._verdict(evidence, layout.text) if evidence else Verdict(PRESENT)
             if verdict.cue:
                 verdict = verdict._replace(cue=layout.to_source(*verdict.cue))
-            verdicts.append(verdict)
+            verdicts.append(_struck_out(layout, claim) or verdict)
         return verdicts
 
     def evidence(
@@ -102,10 +104,10 @@ class Judge:
                 odds[status] *= RULES_LEAD if status == first.status else 1 / RULES_LEAD
         return likeliest(odds)
 
-    def _verdict(self, evidence: Evidence) -> Verdict:
+    def _verdict(self, evidence: Evidence, text: str) -> Verdict:
         """The verdict, with its cue's place in the layout's text."""
         if evidence.answer:
-            return _answered(evidence.answer, evidence.rulings[0])
+            return answered(evidence.answer, evidence.rulings, text, evidence.context)
         status = self.status(evidence)
         families = {ruling.family for ruling in evidence.rulings}
         return Verdict.of(
@@ -129,23 +131,20 @@ def _evidence(note: Note, place: Place, claim: Claim) -> Evidence | None:
     kind = kind_of(claim.label)
     context = note.context(place, kind)
     if states_absence(note.text, place, kind, claim.concept):
-        answer: Answer | None = Answer(is_undone(note.text, place[0]), place)
+        answer: Answer | None = worded_answer(note.text, place)
     else:
         answer = answer_to(note.text, context)
     reaching = reaching_cues(context)
     return Evidence(context, answer, reaching, rulings(context, reaching), possible_cues(context))
 
 
-def _answered(answer: Answer, ruling: Ruling) -> Verdict:
-    """A form says yes or no. The rules still say of whom, and of when."""
-    cue = (ruling.cue.start, ruling.cue.end) if ruling.cue else None
-    if ruling.status == OTHER:
-        return Verdict.of(OTHER, cue, denied=not answer.is_yes)
-    if not answer.is_yes:
-        return Verdict.of(ABSENT, answer.place)
-    if ruling.status == PAST or ruling.family == "allergy":
-        return Verdict.of(ruling.status, cue, allergy=ruling.family == "allergy")
-    return Verdict.of(PRESENT, answer.place)
+def _struck_out(layout: Layout, claim: Claim) -> Verdict | None:
+    """The verdict on a mention in struck-out text, whose opening tag is the cue."""
+    number = bisect_right(layout.struck, claim.start, key=lambda place: place[0])
+    if not number or claim.is_body:
+        return None
+    start, end = layout.struck[number - 1]
+    return Verdict.of(ABSENT, (start, layout.source.index(">", start) + 1)) if claim.end <= end else None
 
 
 def _deciding_cue(status: str, evidence: Evidence) -> Place | None:

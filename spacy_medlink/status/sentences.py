@@ -6,13 +6,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..text.layout import Layout, Place
+from ..text.wrapping import ITEM_NUMBER, PLAIN_MARK
 
 #: An item of a list without marks has at most this many characters.
 MAX_PLAIN_ITEM = 60
 
-_MARK = r"(?:\d{1,2}[.)]|\(\d{1,2}\)|\(?[a-w]\))(?=\s|[A-Za-z])\s?"
-_ITEM = re.compile(rf"[-*>\u2022]\s|[*\u2022]|-(?=[A-Za-z])(?!ve\b)|{_MARK}")
-_INNER_ITEM = re.compile(r"(?<=[:.] )\d{1,2}[.)]\s|\u2022\s?")
+_MARK = rf"(?:{ITEM_NUMBER}|\(\d{{1,2}}\)|\(?[a-w]\))(?=\s|[A-Za-z])\s?"
+_ITEM = re.compile(rf"(?:{PLAIN_MARK}|>)\s|[*\u2022]|-(?=[A-Za-z])(?!ve\b)|{_MARK}")
+_INNER_ITEM = re.compile(rf"(?<=[:.] ){ITEM_NUMBER}\s|\u2022\s?")
 _OTHER_ENDS = re.compile(r"[\w)]\?+(?![a-z])|\|")
 #: A wide gap after one of these words is no end of a field.
 _OPEN_GAP = re.compile(

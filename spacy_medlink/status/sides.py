@@ -1,7 +1,8 @@
 """Which way a cue faces, where its words alone do not say."""
 
+import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from .cues import Unit
 from .words import MINUS, PLUS, TICKED, UNTICKED
@@ -17,6 +18,39 @@ _COPULAS = frozenset(["is", "are", "was", "were", "been", "be", "being", "remain
 _MODALS = frozenset(["could", "would", "might", "will"])
 _HAVING = frozenset(["who", "whose", "has", "had", "have"])
 _ROLES = frozenset(["his", "her", "the", "their", "a", "patient", "the patient", "pt", "both"])
+_VALUES = frozenset(["yes", "no", "y", "n", "true", "false", "unknown", TICKED, UNTICKED])
+#: How the cues start that hold a verb of telling.
+_TELLING = (
+    *("not notice", "not report", "not seen", "not observ", "never seen", "never notic"),
+    *("concern", "worried", "think", "believe", "not think"),
+)
+_FINDING = "found|noted|noticed|seen|observed|witnessed|reported|stated|said|described|thought|felt|believed"
+_SAID_TO_HAVE = re.compile(rf"(?:not |never )?(?:{_FINDING}) to (?:have|be)\b")
+#: One who "was advised" or "is worried" still only speaks for the patient.
+_PARTICIPLE = re.compile(
+    rf"(?:not |never )?(?:{_FINDING}|brought|told (?:that )?s?he"
+    r"|given(?! (?:\w+ ){0,2}(?:advice|instructions|information|leaflet)))\b"
+)
+
+
+def _is_value(units: Sequence[Unit]) -> bool:
+    """Whether what follows a colon answers a field, as in "Sepsis suspected: Yes", and opens no list."""
+    if not units or units[0].text not in _VALUES:
+        return False
+    return units[0].text == "yes" or len(units) == 1 or units[1].text in _ENDS | _VALUES
+
+
+def _is_passive(units: Sequence[Unit], verb: int) -> bool:
+    """Whether the subject of this verb of telling is what it tells of: "father was found to have"."""
+    words = " ".join(unit.text for unit in units[verb : verb + 5])
+    auxiliaries = [unit.text for unit in takewhile(_is_filler, reversed(units[max(0, verb - 3) : verb]))]
+    if _SAID_TO_HAVE.match(words):
+        return True
+    return not _COPULAS.isdisjoint(auxiliaries) and _PARTICIPLE.match(words) is not None
+
+
+def _is_filler(unit: Unit) -> bool:
+    return "filler" in unit.categories
 
 
 def _faces_back(units: Sequence[Unit], position: int) -> bool:
@@ -24,8 +58,10 @@ def _faces_back(units: Sequence[Unit], position: int) -> bool:
     if position + 1 == len(units):
         return True
     following = units[position + 1]
-    if position == 0 or following.text == ":":
+    if position == 0:
         return False
+    if following.text == ":":
+        return _is_value(units[position + 2 : position + 4])
     if following.text in _ENDS:
         return True
     if "possible_before" in units[position].categories:
@@ -51,13 +87,9 @@ def _is_informant(units: Sequence[Unit], position: int) -> bool:
     if units[position].text.startswith(("fam", "fh", "fm")):
         return False
     following = units[position + 1 : position + 6]
-    for unit in following:
-        if "telling" in unit.categories or unit.text.startswith(
-            ("not notice", "not report", "not seen", "not observ", "never seen", "never notic")
-        ):
-            return True
-        if unit.text.startswith(("concern", "worried", "think", "believe", "not think")):
-            return True
+    for verb, unit in enumerate(following, position + 1):
+        if "telling" in unit.categories or unit.text.startswith(_TELLING):
+            return not _is_passive(units, verb)
         if not unit.categories & {"filler", "and", "other_before"} and unit.text != "who":
             break
     if any(unit.text in _HAVING for unit in following[:2]) and following[0].text != "and":

@@ -74,8 +74,9 @@ def answer_in_table(text: str, context: Context) -> Answer | None:
     ticked = [number for number, cell in enumerate(cells) if _TICK.fullmatch(text, *cell)]
     answers = _head(text, row)
     if answers and len(ticked) == 1:
-        # The layout drops the empty cell in a head's corner.
-        column = ticked[0] - bool(answers[0] and column == 0)
+        # The layout drops the empty cell in a head's corner, and the head then starts one column late.
+        lacks_corner = column == 0 and answers[0] is not None
+        column = ticked[0] - 1 if lacks_corner else ticked[0]
     elif not answers:
         answers = _below(text, row)
         is_row_of_answers = len(answers) == len(cells) and sum(map(bool, answers)) > 1

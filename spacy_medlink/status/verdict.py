@@ -2,13 +2,9 @@
 
 from typing import NamedTuple
 
-PRESENT = "present"
-PAST = "past"
-ABSENT = "absent"
-POSSIBLE = "possible"
-HYPOTHETICAL = "hypothetical"
-OTHER = "other"
-STATUSES = (PRESENT, PAST, ABSENT, POSSIBLE, HYPOTHETICAL, OTHER)
+from ..corpus.document import STATUSES
+
+PRESENT, PAST, ABSENT, POSSIBLE, HYPOTHETICAL, OTHER = STATUSES
 #: The modifier of a drug that the patient is allergic to.
 ALLERGY = "allergy"
 

@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from ..data import DATA, table_rows
 from ..text.layout import Place
@@ -13,7 +15,14 @@ from .words import forms_of, words_of
 SENSE_WINDOW = 60
 #: Cues are looked for only in mentions of at most this many characters.
 MAX_MENTION = 200
+#: Words that share this many first letters count as one: "tender" and "tenderness".
+STEM_LENGTH = 5
 
+_LETTERS = re.compile(r"[^\W\d_]+")
+_NEGATING_AFFIX = re.compile(r"^(?:non|un|an?)|(?:less|free)$")
+_DENIES_ITSELF = re.compile(r"(?i)\b(?:no|not|non|without|absen\w+)\b")
+#: A "noncancerous growth" is still a neoplasm.
+_TUMOUR = re.compile(r"\b(?:tumou?r|growth|mass|lesion|polyp|nodule)")
 _IS_A_LACK = re.compile(
     r"(?i)\b(?:no|not|non\w*|without|absen\w+|lack\w*|loss|inability|unable|negative|poor|decreased|reduced"
     r"|an(?:uria|osmia|orexia|hedonia|hidrosis|ergia)|a(?:phasia|reflexia|menorrh\w+|pnea|genesis|plasia))\b"
@@ -28,31 +37,79 @@ def _joined(text: str) -> str:
     return "".join(filter(str.isalnum, text.lower()))
 
 
+class _Sense(NamedTuple):
+    """One meaning of a word of `absences.tsv`."""
+
+    is_absence: bool
+    #: The names of what it denies.
+    meanings: tuple[str, ...]
+    #: The words that go with this sense.
+    hints: frozenset[str]
+
+
 @cache
-def _absences() -> dict[str, list[tuple[bool, frozenset[str]]]]:
-    """For each word, its senses: whether it states an absence, and the words that go with that sense."""
+def _absences() -> dict[str, list[_Sense]]:
     senses = defaultdict(list)
-    for forms, _, kind, *hints in table_rows(DATA / "lexicon" / "absences.tsv"):
+    for forms, meanings, kind, *hints in table_rows(DATA / "lexicon" / "absences.tsv"):
+        sense = _Sense(kind == "finding", tuple(meanings.split("; ")), frozenset(" ".join(hints).split()))
         for form in dict.fromkeys(map(_joined, forms.split("; "))):
-            senses[form].append((kind == "finding", frozenset(" ".join(hints).split())))
+            senses[form].append(sense)
     return dict(senses)
 
 
+def _sense_at(text: str, place: Place, senses: Sequence[_Sense]) -> _Sense:
+    start, end = place
+    around = set(forms_of(text[max(0, start - SENSE_WINDOW) : end + SENSE_WINDOW]))
+    return max(senses, key=lambda sense: len(sense.hints & around))
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:STEM_LENGTH] for word in _LETTERS.findall(_TUMOUR.sub("neoplasm", text.lower()))}
+
+
+def _words_of_absence(mention: str) -> Iterator[tuple[str, str]]:
+    """Each such word in the mention, without its hyphen or space, and the rest of the mention."""
+    words = _LETTERS.findall(mention.lower())
+    for first in range(len(words)):
+        for last in range(first + 1, min(first + 2, len(words)) + 1):
+            word = "".join(words[first:last])
+            if word in _absences():
+                yield word, " ".join([*words[:first], *words[last:]])
+
+
+def _holds_absence(text: str, place: Place, concept: str) -> bool:
+    """Whether a word of the mention denies its concept, and the other words do not name that themselves."""
+    start, end = place
+    if not concept or end - start > MAX_MENTION:
+        return False
+    for word, rest in _words_of_absence(text[start:end]):
+        sense = _sense_at(text, place, _absences()[word])
+        if not sense.is_absence or word in _joined(concept) or _DENIES_ITSELF.search(concept):
+            continue
+        names = [*sense.meanings, _NEGATING_AFFIX.sub("", word)]
+        if any(stems <= _stems(concept) and not stems <= _stems(rest) for stems in map(_stems, names)):
+            return True
+    return False
+
+
 def states_absence(text: str, place: Place, kind: str, concept: str) -> bool:
-    """Whether the mention is a word such as "afebrile" or "NKDA", and its concept is what that denies."""
+    """Whether the mention is or holds a word such as "afebrile", and its concept is what that denies.
+
+    "Nontender abdomen" denies abdominal tenderness, but "painless hematuria" does not deny hematuria.
+    """
     start, end = place
     if text[end : end + 1].isalpha():
         return False
     while start and text[start - 1].isalpha() and place[0] - start < len("non"):
         start -= 1
     senses = _absences().get(_joined(text[start:end]))
-    if not senses or _joined(concept).rstrip("s") in _absences() or concept.lower().startswith("no "):
+    if not senses:
+        return _holds_absence(text, place, concept)
+    if _joined(concept).rstrip("s") in _absences() or concept.lower().startswith("no "):
         return False
     if kind and len(senses) > 1:
         return kind == "finding"
-    around = set(forms_of(text[max(0, start - SENSE_WINDOW) : end + SENSE_WINDOW]))
-    is_absence, _ = max(senses, key=lambda sense: len(sense[1] & around))
-    return is_absence
+    return _sense_at(text, (start, end), senses).is_absence
 
 
 def _is_outside_concept(cue: Unit, rest: str, names: str) -> bool:

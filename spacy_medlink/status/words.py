@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from ..text.short_forms import inner_stops
+
 NUMBER = "0"
 YEAR = "0000"
 TICKED = "[x]"
@@ -11,11 +13,15 @@ PLUS = "(+)"
 MINUS = "(-)"
 #: The question mark of "?pneumonia", which ends no question.
 QUERY = "(?)"
+#: The patterns of check boxes.
+TICKED_BOX = (
+    r"\[ ?[xX*\u2022\u2713\u2714\u2717\u2718\u221a] ?\]|\( ?[xX\u2022\u2713\u2714] ?\)|_{1,3}[xX]_{1,3}"
+)
+EMPTY_BOX = r"\[[ _\t]{0,3}\]|\([ _]\)"
 
 _WORD = re.compile(
-    r"(?P<ticked>\[ ?[xX*\u2022\u2713\u2714\u2717\u2718\u221a] ?\]|\( ?[xX\u2022\u2713\u2714] ?\)|"
-    r"_{1,3}[xX]_{1,3}|[\u2713\u2714\u2705])"
-    r"|(?P<unticked>\[[ _\t]?\]|\([ _]\))"
+    rf"(?P<ticked>{TICKED_BOX}|[\u2713\u2714\u2705])"
+    rf"|(?P<unticked>{EMPTY_BOX})"
     r"|(?P<plus>[(\[] ?\+{1,3} ?[)\]]|\+ ?[vV][eE]\b)"
     r"|(?P<minus>[(\[] ?- ?[)\]]|-[vV][eE]\b|[\u2205\u2717\u2718\u274c]|(?<!\w)[\u00f8\u00d8](?!\w)"
     r"|(?<![^\s,;:])[\u00b0\u00ba\u00f8\u00d8](?=[^\W\d]{3}))"
@@ -60,9 +66,12 @@ class Word(NamedTuple):
 def words_of(text: str) -> list[Word]:
     """The text's words in lower case, without hyphens and apostrophes. "Doesn't" is "does" and "not"."""
     words = []
+    stops = inner_stops(text)
     for found in _WORD.finditer(text):
         group = found.lastgroup
         start, end = found.span(group or 0)
+        if end in stops and found[0] == ".":
+            continue
         if group in _FORM_OF_GROUP:
             form = _FORM_OF_GROUP[group]
         elif group == "letters":

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from .layout import Layout
 from .sections import Section
+from .short_forms import inner_stops
+from .wrapping import PLAIN_MARK
 
 #: Not after an initial ("E. coli") or a common short form.
 _END = re.compile(
     r"(?<!\b[A-Z])(?<!\b[ei]\.[ge])(?<!\b(?:vs|Dr|Mr|Ms|Pt|pt))(?<!\bMrs)[.!?](?=[\s\"')\]])|[;|\n]"
 )
-_BULLET = re.compile(r"(?:[-*\u2022]|\d{1,2}[.)])\s")
+_BULLET = re.compile(rf"{PLAIN_MARK}\s")
 
 
 class Clause(NamedTuple):
@@ -28,7 +30,8 @@ def _leads(text: str) -> dict[int, str]:
     """For the offset at which each item of a list starts: the end of the line that opens the list."""
     leads, lead = {}, ""
     for line in re.finditer(r"(?m)^.*$", text):
-        if bullet := _BULLET.match(line[0]):
+        bullet = _BULLET.match(line[0])
+        if bullet:
             leads[line.start()] = leads[line.start() + bullet.end() - 1] = lead
         else:
             lead = _END.split(line[0][-80:])[-1].strip() if line[0].endswith(":") else ""
@@ -38,7 +41,7 @@ def _leads(text: str) -> dict[int, str]:
 def clauses(layout: Layout, sections: Sequence[Section]) -> list[Clause]:
     """The layout's whole text, cut at the ends of sentences, at list items and at headers."""
     text = layout.text
-    cuts = {0, len(text), *(end.end() for end in _END.finditer(text))}
+    cuts = {0, len(text), *(end.end() for end in _END.finditer(text))} - inner_stops(text)
     cuts |= {offset for section in sections for offset in layout.from_source(section.start, section.end)}
     leads = _leads(text)
     return [Clause(start, end, leads.get(start, "")) for start, end in pairwise(sorted(cuts))]

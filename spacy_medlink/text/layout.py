@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 import numpy
 
 from . import markup
+from .short_forms import inner_stops
 from .wrapping import wrapped_ends
 
 Place = tuple[int, int]
@@ -50,19 +51,29 @@ class Layout:
         #: For each character of `text`, the start and the end of what it stands for in `source`.
         self._starts = numpy.arange(len(source), dtype="int32")
         self._ends = self._starts + 1
+        #: The places in `source` of struck-out text, which `text` leaves out.
+        self.struck: list[Place] = []
         if "<" in source:
+            self._drop_struck_text()
             self._replace(markup.CHECK_BOX, markup.plain_check_box)
             self._replace(markup.INVISIBLE, lambda _: "")
             self._replace(markup.CELL, markup.plain_cell)
             self._replace(markup.LINE_TAG, lambda _: "\n")
             self._replace(markup.BLOCKS, markup.plain_blocks)
         self._replace(markup.ENTITY, markup.plain_entity)
+        self._replace(markup.RADIO_BUTTONS, markup.plain_radio_buttons)
         self._replace(markup.TYPOGRAPHIC, markup.plain_character)
         self._replace(_FIELD_GAP, _gap)
         self._replace(_AROUND_LINE_ENDS, _line_ends)
         self._replace(_EDGES, lambda _: "")
         self._join_wrapped_lines()
         self._replace(_MISSING_SPACE, lambda _: " ")
+
+    def _drop_struck_text(self) -> None:
+        """Where nothing else would be left, the tags mark sentences, as some corpora's <s> does."""
+        if markup.STRUCK.sub("", self.source).strip():
+            self.struck = [found.span() for found in markup.STRUCK.finditer(self.source)]
+            self._replace(markup.STRUCK, markup.plain_struck)
 
     def _join_wrapped_lines(self) -> None:
         wrapped = wrapped_ends(self.text.replace(markup.HARD_BREAK, "\n"))
@@ -111,7 +122,8 @@ class Layout:
     @cached_property
     def sentence_starts(self) -> list[int]:
         """The offsets in `text` at which sentences, lines and fields start, and one past its end."""
-        return [0, *(end.end() for end in _SENTENCE_END.finditer(self.text)), len(self.text) + 1]
+        ends = {end.end() for end in _SENTENCE_END.finditer(self.text)} - inner_stops(self.text)
+        return [0, *sorted(ends), len(self.text) + 1]
 
     def sentence(self, start: int, end: int) -> Place:
         """The sentence, line or field of `text` that holds this stretch of it."""

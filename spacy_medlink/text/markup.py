@@ -23,7 +23,31 @@ INVISIBLE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 CHECK_BOX = re.compile(r"<input\s[^<>]{0,300}?type=[\"']?(?:checkbox|radio)[^<>]{0,300}>", re.IGNORECASE)
-CELL = re.compile(rf"</t[dh]>\s*<t[dh]{_ATTRIBUTES}>|</?t[dh]{_ATTRIBUTES}>", re.IGNORECASE)
+#: A capital <S> is the first part of a SOAP note. A tag that is never closed strikes nothing out.
+STRUCK = re.compile(
+    rf"(?:<(?P<tag>(?-i:s)|del|strike){_ATTRIBUTES}>(?:(?!<(?P=tag)[\s>]).)*?</(?P=tag)>"
+    r"|<span\s[^<>]{0,500}?line-through[^<>]{0,500}>(?:(?!<span).)*?</span>)(?P<space> ?)",
+    re.IGNORECASE | re.DOTALL,
+)
+#: Word puts a paragraph into each cell, and its tags end no line.
+_INTO_CELL = rf"{_ATTRIBUTES}>(?:\s*<(?:p|div){_ATTRIBUTES}>){{0,4}}\s*"
+_OUT_OF_CELL = r"(?:(?<!\s)\s+)?(?:(?:</p>|</div>|<br ?/?>)\s*){0,4}"
+CELL = re.compile(
+    rf"{_OUT_OF_CELL}(?:</t[dh]>(?P<next>\s*<t[dh]{_INTO_CELL})?|</dt>(?P<value>\s*<dd{_INTO_CELL}))"
+    rf"|<t[dh]{_INTO_CELL}",
+    re.IGNORECASE,
+)
+_BOX_OF_CIRCLE = {
+    **dict.fromkeys("\u25cb\u25e6\u25ef\u26aa", "[ ]"),
+    **dict.fromkeys("\u25cf\u2022\u25c9\u29bf\u26ab", "[x]"),
+}
+_CIRCLE = f"[{''.join(_BOX_OF_CIRCLE)}]"
+_OPTION = r"(?:yes|no|y|n(?!/)|unknown|unsure|n/a)\b"
+#: A circle is a bullet, unless it is one of several on a line that each have an answer.
+RADIO_BUTTONS = re.compile(
+    rf"(?:{_CIRCLE}[^\S\n]?{_OPTION}[^\S\n]{{0,8}}){{2,3}}|(?:\b{_OPTION}[^\S\n]?{_CIRCLE}[^\S\n]{{0,8}}){{2,3}}",
+    re.IGNORECASE,
+)
 LINE_TAG = re.compile(rf"<br{_ATTRIBUTES}>[ \t]*\r?\n?", re.IGNORECASE)
 BLOCKS = re.compile(rf"(?:{_BLOCK}\s*)+", re.IGNORECASE)
 ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z\d]{1,30}|#\d{1,7}|#[xX][\dA-Fa-f]{1,6});")
@@ -53,8 +77,19 @@ def plain_check_box(tag: re.Match[str]) -> str:
 
 
 def plain_cell(tags: re.Match[str]) -> str:
-    """A tab between two cells of a table, and nothing at the ends of a row."""
-    return "\t" if tags[0].count("<") > 1 else ""
+    """A tab between two cells of a table or a term and its value, and nothing at the ends of a row."""
+    return "\t" if tags["next"] or tags["value"] else ""
+
+
+def plain_struck(struck: re.Match[str]) -> str:
+    """Nothing but the space after struck-out text, and not that if there is one before it."""
+    return "" if struck.string[struck.start() - 1 : struck.start()] == " " else struck["space"]
+
+
+def plain_radio_buttons(buttons: re.Match[str]) -> str:
+    """Filled and empty circles, as check boxes. Filled ones alone are bullets."""
+    boxes = "".join(_BOX_OF_CIRCLE.get(character, character) for character in buttons[0])
+    return boxes if "[ ]" in boxes else buttons[0]
 
 
 def plain_blocks(tags: re.Match[str]) -> str:

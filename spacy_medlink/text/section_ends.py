@@ -37,6 +37,44 @@ _NOTHING = re.compile(r"(?i)(?:nil|none|nkd?a|non-?contributory|unremarkable|unk
 _STILL_THE_LIST = re.compile(
     r"(?i)(?:no|nil|none|negative|positive|denies|there|otherwise|also|history|h/o)\b"
 )
+#: How a relative's illness is dated.
+_AT_AN_AGE = re.compile(
+    r"(?i)\b(?:(?:at (?:the )?age(?: of)?|aged?) \d|at \d\d(?:[.,;)]|$)"
+    r"|in (?:his|her|their) \w*(?:\d0'?s|ties)"
+    r"|(?:early|young)[- ](?:onset|age)|both sides\W*$)"
+)
+#: A line of a form, with a short value.
+_FIELD = re.compile(r"(?P<name>[^:\n]{1,50}):[ \t]?(?P<value>\S[^\n]{0,40})")
+_YES_OR_NO = re.compile(r"(?i)[\[(]|(?:yes|no|y|n|none|unknown)\b(?! \w)")
+_ABOUT_THE_PATIENT = re.compile(
+    r"(?i)\b(?:smok|tobacco|alcohol(?!ism| abuse)|etoh|occupation|lives|marital|weight|height|pulse|temp|bp\b"
+    r"|immuni[sz]|vaccin|pregnan|lmp|symptoms|complain|current|today|signed|date)"
+)
+
+
+def is_next_field(category: str, text: str, body: int, start: int, is_title: bool) -> bool:
+    """Whether the line at `start` goes on with the fields of a family history or of an allergy list.
+
+    `body` is where that section's header ends. `is_title` says that the field's name is also a known header.
+    """
+    if category not in ("family_history", "allergy"):
+        return False
+    above = text[max(body, start - 100) : start]
+    field = _FIELD.fullmatch(text[start : start + 100].partition("\n")[0])
+    previous = _FIELD.fullmatch(above.rstrip().rpartition("\n")[2].strip())
+    is_apart = above.endswith("\n\n") and not text.startswith("\n\n", body)
+    if not field or not previous or is_apart or _ABOUT_THE_PATIENT.search(field["name"]):
+        return False
+    if _TURN.match(field[0]) or is_content("medications", field[0]):
+        return False
+    if category == "family_history" and is_content(category, previous["name"]):
+        return False
+    if _YES_OR_NO.match(field["value"]):
+        return True
+    is_heading = (
+        field["name"].isupper() and len(field["name"]) > len("COPD") and not previous["name"].isupper()
+    )
+    return not is_title and not is_heading and len(field["value"].split()) <= MAX_ENTRY_WORDS
 
 
 def is_content(category: str, line: str) -> bool:
@@ -60,6 +98,8 @@ def _is_other_text(category: str, sentence: str, gap: str, previous: str, is_inl
     if _PRONOUN.match(sentence):
         # In "Mother died at 60. She had diabetes." it is the relative.
         return "\n" in gap or category != "family_history" or previous.lower().startswith(("no ", "neg"))
+    if category == "family_history" and "\n\n" not in gap and _AT_AN_AGE.search(sentence):
+        return False
     if "\n" not in gap or len(sentence.split()) <= MAX_ENTRY_WORDS:
         return False
     return is_inline or "\n\n" in gap or ITEM_MARK.match(previous) is not None
@@ -79,6 +119,7 @@ def content_end(category: str, text: str, cuts: Sequence[int], is_inline: bool) 
         gap = text[previous_end:first]
         if previous and _is_other_text(category, sentence, gap, previous, is_inline):
             return first
-        previous = sentence
+        # The value in a row's next cell is not all that the section has to say.
+        previous = f"{previous[:20]}\t{sentence}" if previous and "\t" in gap else sentence
         previous_end = first + len(sentence)
     return cuts[-1]

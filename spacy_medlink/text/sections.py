@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .layout import Layout, read_layout
-from .section_ends import content_end, is_content
+from .section_ends import content_end, is_content, is_next_field
+from .wrapping import PLAIN_MARK
 
 #: The categories are medspacy's, where it has one.
 _TITLES = {
@@ -70,7 +71,7 @@ _OPENING = r"^[^\S\n]*(?:(?:[#*=_\u2022-]{1,6}|\d{1,2}[.)])[^\S\n]{0,4})?"
 _UNLISTED = re.compile(r"^[^\S\n]*([A-Z][A-Za-z/&-]{0,30}(?: [A-Za-z/&-]{1,30}){0,4}) ?:(?!\S)", re.MULTILINE)
 _CLAUSE_BEFORE = re.compile(r"(?:[.;:!?|]\s*|\s\s|\t)$")
 #: An empty line, unless an item of a list follows it.
-_EMPTY_LINE = re.compile(r"\n[^\S\n]*\n(?![-*\u2022]\s|\d{1,2}[.)]\s)")
+_EMPTY_LINE = re.compile(rf"\n[^\S\n]*\n(?!{PLAIN_MARK}\s)")
 _REST_OF_LINE = re.compile(r"[*_]*\s*?(\n|$)")
 
 
@@ -87,7 +88,7 @@ def _key(title: str) -> str:
 
 
 class SectionFinder:
-    """A header is a title alone on its line, or one that opens a clause and ends with a colon."""
+    """A header is a title alone on its line, in the first of two cells, or before a colon."""
 
     def __init__(self, headers: Mapping[str, Iterable[str]]) -> None:
         self._categories = {
@@ -100,6 +101,9 @@ class SectionFinder:
         self._alone = re.compile(rf"{_OPENING}{titles}[*=_ \t\r-]*$", re.IGNORECASE | re.MULTILINE)
         self._with_colon = re.compile(rf"{titles}[*_]{{0,2}} ?:$", re.IGNORECASE)
         self._with_dash = re.compile(rf"^{titles} ?- ", re.IGNORECASE | re.MULTILINE)
+        self._in_first_cell = re.compile(
+            rf"^{titles}(?=\t(?!(?:yes|no|y|n)$)[^\t\n]+$)", re.IGNORECASE | re.MULTILINE
+        )
         self._line_opening = re.compile(_OPENING + "$")
 
     def _headers(self, text: str) -> Iterator[tuple[int, int, str]]:
@@ -118,6 +122,9 @@ class SectionFinder:
         for match in self._with_dash.finditer(text):
             if self._category(match) in _TAKE_A_DASH:
                 yield match.start(), match.end() - 1, self._category(match)
+        for match in self._in_first_cell.finditer(text):
+            if self._category(match) != BODY_SITE:
+                yield *match.span(), self._category(match)
         for match in _UNLISTED.finditer(text):
             yield match.start(1), match.start(1), UNKNOWN
 
@@ -166,11 +173,14 @@ def _is_entry(text: str, start: int, category: str, above: tuple[int, int, str])
     """Whether what looks like a header is an entry of the section above: "Mother: asthma"."""
     _, body, section = above
     line = text[start : start + 100].partition("\n")[0]
+    is_exam = category in (BODY_SITE, "physical_exam")
+    if (is_exam or category == UNKNOWN) and is_next_field(section, text, body, start, is_title=is_exam):
+        return True
     if category == UNKNOWN:
         is_first = not text[body : min(start, body + 10)].strip() and not line.endswith(":")
         return is_content(section, line) or (is_first and section in (FAMILY, "allergy"))
     is_about_relative = section == FAMILY and is_content(FAMILY, line.partition(". ")[0])
-    return is_about_relative and category in (BODY_SITE, "physical_exam")
+    return is_about_relative and is_exam
 
 
 find_sections = SectionFinder(HEADERS)

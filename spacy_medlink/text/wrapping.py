@@ -4,8 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+ITEM_NUMBER = r"\d{1,2}[.)]"
+#: The marks that only ever open an item: no sign, box or heading.
+PLAIN_MARK = rf"(?:[-*\u2022]|{ITEM_NUMBER})"
 #: A bullet, a check box or an item's number, at the start of a line.
-ITEM_MARK = re.compile(r"(?:[-+*#>\u2022]|\d{1,2}[.)]|\([a-z\d]\))(?:\s|(?=[^\W\d]))|[\[(][ xX]?[\])]")
+ITEM_MARK = re.compile(rf"(?:{PLAIN_MARK}|[+#>]|\([a-z\d]\))(?:\s|(?=[^\W\d]))|[\[(][ xX]?[\])]")
 #: Text is hard-wrapped at a width between these.
 MIN_WIDTH, MAX_WIDTH = 30, 160
 #: A line with fewer words is an item of a list, unless its sentence began above it.
