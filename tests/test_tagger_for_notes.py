@@ -145,6 +145,13 @@ def test_a_drugs_name_is_not_hidden_by_how_it_was_given(ruler, label, expected):
     assert merged(ruler, "Had *furosemide pushes*.", label, shorten=True) == [expected]
 
 
+def test_a_remark_on_a_finding_is_no_part_of_it(ruler):
+    assert merged(ruler, "*Fever was absent*. *Knee is swollen*.", shorten=True) == [
+        "Fever",
+        "Knee is swollen",
+    ]
+
+
 def test_a_name_in_a_header_counts_only_without_skip_headers(ruler):
     text = "ABDOMEN: Some nausea."
     assert merged(ruler, text) == ["nausea"]

@@ -10,7 +10,7 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..text.abbreviations import DETECTORS, find_definitions
-from ..text.boundaries import cue_length, first_phrase_length, is_joiner
+from ..text.boundaries import cue_length, first_phrase_length, is_joiner, is_remark
 from ..text.dictionary import Dictionary
 from ..text.function_words import FUNCTION_WORDS, is_function_word
 from ..text.sections import section_at
@@ -27,6 +27,9 @@ from .spans import (
     remove_entities,
     score_spans,
 )
+
+#: The ruler's names in a Doc, by their first token.
+Names = Mapping[int, list[Span]]
 
 
 @Language.factory(
@@ -120,42 +123,47 @@ class SpanMerger(Pipe):
 
 
 def _without_swallowing(doc: Doc, spans: list[Span], shorten: bool) -> list[Span]:
-    """A span that is no name gives way if it only lists names, and loses the cues that it starts with."""
+    """A span that is no name loses the cues that it starts with, and gives way if it only hides names."""
     requested = marked(doc, REQUESTED)
     names = [span for span in spans if span.id or (span.start_char, span.end_char) in requested]
-    name_ends = defaultdict(list)
+    names_at = defaultdict(list)
     for name in names:
-        name_ends[name.start].append(name.end)
-    drug_ends = {name.start: name.end for name in reversed(names) if name.label_ == "drug"}
+        names_at[name.start].append(name)
     kept = list(names)
     for span in spans:
-        if span.end not in name_ends.get(span.start, ()):
-            start = span.start_char + cue_length(span.text)
-            end = span.start_char + first_phrase_length(span.text) if shorten else span.end_char
-            rest = doc.char_span(start, end, span.label, alignment_mode="expand") if start < end else span
-            if (
-                rest
-                and not _lists_names(rest, name_ends)
-                and not (shorten and _hides_a_drug(rest, drug_ends))
-            ):
-                kept.append(rest)
+        if any(name.end == span.end for name in names_at.get(span.start, ())):
+            continue
+        start = span.start_char + cue_length(span.text)
+        end = span.start_char + first_phrase_length(span.text) if shorten else span.end_char
+        rest = doc.char_span(start, end, span.label, alignment_mode="expand") if start < end else span
+        if not rest or _lists_names(rest, names_at):
+            continue
+        if not (shorten and (_hides_a_drug(rest, names_at) or _is_name_and_remark(rest, names_at))):
+            kept.append(rest)
     return kept
 
 
-def _hides_a_drug(span: Span, drug_ends: Mapping[int, int]) -> bool:
+def _hides_a_drug(span: Span, names_at: Names) -> bool:
     """Whether the span is a drug's name and how it was given: "OTC ibuprofen", "steroid injections"."""
-    has_drug = any(drug_ends.get(start, span.end + 1) <= span.end for start in range(span.start, span.end))
+    inside = (name for start in range(span.start, span.end) for name in names_at.get(start, ()))
+    has_drug = any(name.label_ == "drug" and name.end <= span.end for name in inside)
     return has_drug and span.label_ in ("drug", "procedure")
 
 
-def _lists_names(span: Span, name_ends: Mapping[int, list[int]]) -> bool:
+def _is_name_and_remark(span: Span, names_at: Names) -> bool:
+    """True of "nystagmus was absent". In "liver is enlarged" the name has another label."""
+    opening = (name for name in names_at.get(span.start, ()) if name.label == span.label)
+    return any(is_remark(span.doc[name.end : span.end].text) for name in opening)
+
+
+def _lists_names(span: Span, names_at: Names) -> bool:
     """Whether the span is two or more names with only "and", "or" or commas between them."""
     position = span.start
-    while position in name_ends:
-        end = max((end for end in name_ends[position] if end <= span.end), default=position)
+    while position in names_at:
+        end = max((name.end for name in names_at[position] if name.end <= span.end), default=position)
         if end in (span.end, position):
             return end > position > span.start
-        position = next((start for start in range(end, span.end) if start in name_ends), span.end)
+        position = next((start for start in range(end, span.end) if start in names_at), span.end)
         if not is_joiner(span.doc[end:position].text):
             return False
     return False
