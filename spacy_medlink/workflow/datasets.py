@@ -109,7 +109,7 @@ def hpo(given: Vars) -> Dataset:
         names=True,
         ner=tagger_changes(steps=500),
         linker={"reranker_training": {"synonyms": 400}},
-        fixed=component_settings(terminology) | {"medlink": {"threshold": 0.8}},
+        fixed=component_settings(terminology) | {"medlink": {"threshold": 0.85}},
     )
 
 
