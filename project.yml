@@ -85,6 +85,7 @@ commands:
       - "corpus/${vars.dataset}/linker.cfg"
       - "corpus/${vars.dataset}/train.jsonl"
       - "corpus/${vars.dataset}/dev.jsonl"
+      - "corpus/${vars.dataset}/dataset.json"
     outputs: ["training/${vars.dataset}/linker"]
 
   - name: "assemble"

@@ -47,6 +47,7 @@ COLUMNS = {
     "unsupported": "relation",  # it has a site, direction, course or cause that the mention lacks
     "type_differs": "relation",  # its type does not fit the span's label
     "hinted": "relation",  # the ruler found it by a paraphrase
+    "exam_line": "relation",  # the mention is on a line such as "EARS: cupped"
 }
 COLUMN = {name: n for n, name in enumerate(COLUMNS)}
 

@@ -109,7 +109,9 @@ class Examiner:
             for case, text in wordings
         ]
         lookups = [
-            self.queries.lookup(m, c.lookup.restrictions, c.lookup.hidden)._replace(kind=c.lookup.kind)
+            self.queries.lookup(m, c.lookup.restrictions, c.lookup.hidden)._replace(
+                kind=c.lookup.kind, is_on_exam_line=c.lookup.is_on_exam_line
+            )
             for m, (c, _) in zip(mentions, wordings, strict=True)
         ]
         return list(map(Case, mentions, lookups, self.candidates(lookups)))

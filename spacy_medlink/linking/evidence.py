@@ -171,6 +171,7 @@ def _add_exact_matches(kb: KnowledgeBase, lookup: Lookup, found: Found, candidat
 def _add_hints(kb: KnowledgeBase, lookup: Lookup, found: Found, candidates: Candidates) -> None:
     candidates.column("related_name")[:] = [concept in found.related for concept in candidates.concepts]
     candidates.column("hinted")[:] = [concept in lookup.hinted for concept in candidates.concepts]
+    candidates.column("exam_line")[:] = lookup.is_on_exam_line
     if kb.lexicon and lookup.kind:
         candidates.column("type_differs")[:] = kb.lexicon.misfits(lookup.kind, candidates.concepts)
 

@@ -54,7 +54,9 @@ class QueryBuilder:
                 read = read._replace(text=sited, surface=sited)
                 suggested = hinted = ()
         lookup = self.lookup(read, restrictions, hidden)
-        return read, lookup._replace(kind=kind, suggested=suggested, hinted=hinted)
+        return read, lookup._replace(
+            kind=kind, suggested=suggested, hinted=hinted, is_on_exam_line=bool(detected.sites)
+        )
 
     def _rulers_concepts(
         self, mention: Detected, kind: str | None

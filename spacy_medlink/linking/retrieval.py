@@ -59,6 +59,8 @@ class Lookup(NamedTuple):
     hinted: tuple[int, ...] = ()
     #: The kind of mention that its label says it is.
     kind: str | None = None
+    #: Whether it stands on an exam line, whose mentions are seldom worded as names are.
+    is_on_exam_line: bool = False
 
 
 class Found(NamedTuple):

@@ -136,9 +136,9 @@ def _without_swallowing(doc: Doc, spans: list[Span], shorten: bool) -> list[Span
         start = span.start_char + cue_length(span.text)
         end = span.start_char + first_phrase_length(span.text) if shorten else span.end_char
         rest = doc.char_span(start, end, span.label, alignment_mode="expand") if start < end else span
-        if not rest or _lists_names(rest, names_at):
+        if not rest or _lists_names(rest, names_at) or _is_name_and_remark(rest, names_at):
             continue
-        if not (shorten and (_hides_a_drug(rest, names_at) or _is_name_and_remark(rest, names_at))):
+        if not (shorten and _hides_a_drug(rest, names_at)):
             kept.append(rest)
     return kept
 

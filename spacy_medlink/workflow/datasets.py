@@ -99,6 +99,11 @@ def hpo(given: Vars) -> Dataset:
         *synthetic.read_notes(Path("data/exam_lines.txt")) * 3,
         *exam_lines(Path("data/templates.txt"), terminology, size=700),
     ]
+    # Phenotypes are often described at length, and most findings of a note are none of them.
+    # So the tagger proposes freely, and the linker has the last word.
+    settings = component_settings(terminology) | {"medlink": {"threshold": 0.85}}
+    settings["medlink_ner"]["threshold"] = 0.25
+    settings["medlink_merge"]["shorten"] = False
     return Dataset(
         terminology,
         train,
@@ -109,7 +114,7 @@ def hpo(given: Vars) -> Dataset:
         names=True,
         ner=tagger_changes(steps=500),
         linker={"reranker_training": {"synonyms": 400}},
-        fixed=component_settings(terminology) | {"medlink": {"threshold": 0.85}},
+        fixed=settings,
     )
 
 

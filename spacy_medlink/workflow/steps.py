@@ -41,9 +41,11 @@ def _corpus(folder: Path, part: str) -> list[Path]:
 
 
 def linker(folder: Path, output: Path, gpu_id: str) -> int:
-    """Run `medlink train`, with the corpus if the data set has one."""
+    """Run `medlink train`, with the corpus unless the data set is one of written notes."""
     options = {"--config": folder / "linker.cfg", "--output": output, "--gpu-id": gpu_id or -1}
-    options |= {f"--{part}": path for part in ("train", "dev") for path in _corpus(folder, part)}
+    # The shipped weights do better than those that a few made-up notes would give.
+    if not read_json(folder / "dataset.json").get("written"):
+        options |= {f"--{part}": folder / f"{part}.jsonl" for part in ("train", "dev")}
     return main(
         ["train", str(terminology_in(folder)), *(f"{flag}={value}" for flag, value in options.items())]
     )
