@@ -56,7 +56,7 @@ JUDGED_WEIGHTS = {
     "unsupported": -3.0,
     "type_differs": -3.5,
     "hinted": 1.5,
-    "exam_line": 2.0,
+    "exam_line": 3.0,
     "preferred": 0.5,
     "short_form": DEFAULT_WEIGHTS["short_form"],
     **{name: DEFAULT_WEIGHTS[name] for name in ("trained", "trained_otherwise", "trained_nil", "seen")},

@@ -101,7 +101,7 @@ def hpo(given: Vars) -> Dataset:
     ]
     # Phenotypes are often described at length, and most findings of a note are none of them.
     # So the tagger proposes freely, and the linker has the last word.
-    settings = component_settings(terminology) | {"medlink": {"threshold": 0.85}}
+    settings = component_settings(terminology) | {"medlink": {"threshold": 0.9}}
     settings["medlink_ner"]["threshold"] = 0.25
     settings["medlink_merge"]["shorten"] = False
     return Dataset(
