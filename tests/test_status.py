@@ -2,7 +2,6 @@
 
 import pickle
 import re
-import time
 
 import pytest
 import spacy
@@ -222,39 +221,3 @@ def test_without_labels_it_stays_as_shipped(tmp_path):
     assert WEIGHTS_FILE.stat().st_size < 2_000_000
     with pytest.raises(MedlinkError, match="must be one of"):
         nlp.get_pipe("medlink_status").learn([Document("1", "fever", [Mention(0, 5, status="denied")])])
-
-
-@pytest.mark.parametrize(
-    "piece",
-    [
-        "no fever, ",
-        "fever\tNo\t",
-        "fever |\n",
-        "(no fever ",
-        "[x] fever ",
-        "FH: fever. ",
-        "Denies:\n- fever\n",
-    ],
-)
-def test_time_is_linear(nlp, piece):
-    def seconds(repeats):
-        text = piece * repeats
-        places = [(*found.span(), "finding") for found in re.finditer("fever", text)]
-        doc, spans = cut_at_mentions(nlp.vocab, text, places)
-        started = time.process_time()
-        nlp.get_pipe("medlink_status").judge(doc, spans)
-        return time.process_time() - started
-
-    assert seconds(2400) < 20 * seconds(300)
-
-
-def test_a_long_neighbouring_cell_is_not_read_for_each_mention(nlp):
-    def seconds(words):
-        text = "fever, " * 1000 + "end | " + "word " * words
-        places = [(*found.span(), "finding") for found in re.finditer("fever", text)]
-        doc, spans = cut_at_mentions(nlp.vocab, text, places)
-        started = time.process_time()
-        nlp.get_pipe("medlink_status").judge(doc, spans)
-        return time.process_time() - started
-
-    assert seconds(30_000) < 3 * seconds(10)

@@ -152,6 +152,10 @@ def test_a_remark_on_a_finding_is_no_part_of_it(ruler):
     ]
 
 
+def test_a_result_is_no_part_of_its_finding(ruler):
+    assert merged(ruler, "*Fever -ve*, *nausea resolved*") == ["Fever", "nausea"]
+
+
 def test_a_name_in_a_header_counts_only_without_skip_headers(ruler):
     text = "ABDOMEN: Some nausea."
     assert merged(ruler, text) == ["nausea"]

@@ -111,7 +111,7 @@ class Wording:
                 # The mention's other words are clues too.
                 start = around.start + word.start()
                 place = around._replace(start=start, end=start + len(word[0]))
-                senses = self.lexicon.senses_of(word[0], is_foreign)
+                senses = self.lexicon.senses_of(word[0], any_case=is_foreign and len(word[0]) > 2)
                 meaning = self._meaning(settle(senses, place, kind if word is words[-1] else None), hidden)
                 text = text[: word.start()] + (meaning or word[0]) + text[word.end() :]
         return text

@@ -9,7 +9,9 @@ _CUE = re.compile(
     r"|risk of|any|known)\s+|[?+-]\s*)+"
 )
 _JOINER = re.compile(r"(?i)\s*(?:,|/|&|\b(?:and|or|nor)\b)[\s,/]*(?:(?:and|or|nor)\b\s*)?")
-_AUXILIARY = re.compile(r"(?i)(?:is|are|was|were|has|have|had|remains?)\b")
+_REMARK = re.compile(
+    r"(?i)(?:is|are|was|were|has|have|had|remains?|[-+]\s?ve|negative|positive|absent|denied|resolved)\b"
+)
 #: Where a mention has surely ended: at the end of a sentence, or at a dash between two remarks.
 _BREAK = re.compile(r"(?<=[A-Za-z]{3})[.;:]\s+|\s+-\s*")
 #: Where a phrase goes on to say where or how: "pain over the back of her hand".
@@ -38,8 +40,8 @@ def cue_length(mention: str) -> int:
 
 
 def is_remark(text: str) -> bool:
-    """Whether the text after a finding's name only says how it is: "was absent", "is worse"."""
-    return _AUXILIARY.match(text) is not None
+    """Whether the text after a finding's name only says how it is: "was absent", "is worse", "-ve"."""
+    return _REMARK.match(text) is not None
 
 
 def is_joiner(text: str) -> bool:
