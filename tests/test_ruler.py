@@ -144,3 +144,14 @@ def test_a_bad_pattern_is_named_by_line(tmp_path, line):
     nlp.add_pipe("medlink_ruler", config={"patterns": str(path), "terminology": str(TERMS)})
     with pytest.raises(MedlinkError, match="line 2"):
         nlp("fits")
+
+
+def test_a_denial_is_no_paraphrase_of_a_name():
+    terms = [
+        Term("Absent seizures", "X", "absence", variants=True),
+        Term("Seizures", "X", "fit", variants=True),
+    ]
+    for part in ("nails", "speech", "teeth", "thumbs"):
+        terms += [Term(f"{lack} {part}", "X", part, variants=True) for lack in ("Absent", "No")]
+    text = "no seizures, no speech"
+    assert {text[start:end] for start, end, *_ in Dictionary(terms).find(text)} == {"seizures", "no speech"}

@@ -10,9 +10,10 @@ import ahocorasick
 import numpy
 
 from ..arrays import Arrays
+from .boundaries import cue_length
 from .ellipsis import Run, coordinated
 from .function_words import is_function_word
-from .layout import Layout, read_layout
+from .layout import Layout, Place, read_layout
 from .names import GLUE, MAX_REORDERED_WORDS, Names
 from .sections import Section, section_at, sites_of
 from .terms import TOKEN, Key, Match, Term, folded, term_key
@@ -86,7 +87,11 @@ class Dictionary:
             start, end = layout.to_source(*place)
             section = section_at(sections, start)
             term = next((t for t in terms if t.applies_in(section)), None)
-            if term and not is_function_word(layout.text, *place):
+            if (
+                term
+                and not is_function_word(layout.text, *place)
+                and not _adds_a_cue(layout, place, is_paraphrase)
+            ):
                 yield Match(start, end, term, is_paraphrase)
                 taken.update(range(first, last + 1))
                 if term.variants and term.concept_id:
@@ -106,6 +111,11 @@ class Dictionary:
     def _as_written(self, words: list[str]) -> Iterator[tuple[int, int, list[Term]]]:
         for last, key in self._automaton.iter(tuple(self._numbers.get(word, 0) for word in words)):
             yield last - len(key) + 1, last, self._plain[key]
+
+
+def _adds_a_cue(layout: Layout, place: Place, is_paraphrase: bool) -> bool:
+    """A paraphrase may not begin with "no": a terminology's swaps of words can make it seem a name's."""
+    return is_paraphrase and cue_length(layout.text[place[0] : place[1]]) > 0
 
 
 def _variants(
