@@ -124,7 +124,7 @@ def settle(senses: Sequence[Sense], around: Surroundings, kind: str | None = Non
 
 
 def _shipped_senses() -> Iterator[Sense]:
-    other_name = {}
+    other_name: dict[str, str] = {}
     for british, american in table_rows(DATA / "drug_names.tsv"):
         other_name |= {british: american, american: british}
         yield from (Sense(name, (american, british), "drug") for name in (british, american))
