@@ -7,6 +7,7 @@ import html
 import os
 import re
 import textwrap
+from statistics import mean
 
 import pytest
 import spacy
@@ -52,13 +53,11 @@ def test_held_out_notes(clinical):
             if there:
                 true.append(bool(given & above))
                 statuses.append((there[0]["status"] in AFFIRMED) == (mention.status in AFFIRMED))
-    shares = [sum(outcomes) / len(outcomes) for outcomes in (exact, true, statuses, unlabelled)]
-    print(len(exact), shares)
     assert len(exact) > 500
-    assert shares[0] > 0.78
-    assert shares[1] > 0.88
-    assert shares[2] > 0.94
-    assert shares[3] < 0.06
+    assert mean(exact) > 0.80
+    assert mean(true) > 0.92
+    assert mean(statuses) > 0.94
+    assert mean(unlabelled) < 0.05
 
 
 def test_a_high_score_is_seldom_wrong(clinical):
@@ -71,7 +70,7 @@ def test_a_high_score_is_seldom_wrong(clinical):
                 true = right.union(*map(terminology.ancestors, right))
                 outcomes.append(terminology.find(entity["concepts"][0]["id"]) in true)
     assert len(outcomes) > 500
-    assert sum(outcomes) / len(outcomes) >= 0.9
+    assert mean(outcomes) >= 0.9
 
 
 @pytest.mark.parametrize(
