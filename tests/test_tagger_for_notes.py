@@ -316,11 +316,10 @@ def test_the_clinical_data_set_refuses_held_out_files_alone():
         datasets.load(datasets.Vars("clinical", terminology=str(WARD), test=str(NOTES)))
 
 
-@pytest.mark.parametrize("parts", [[], ["train"], ["train", "dev"]])
-def test_the_linker_step_passes_on_the_parts_that_the_corpus_has(tmp_path, monkeypatch, parts):
+@pytest.mark.parametrize(("written", "parts"), [(True, []), (False, ["train", "dev"])])
+def test_the_linker_step_passes_on_only_a_real_corpus(tmp_path, monkeypatch, written, parts):
     (folder := tmp_path / "my data").mkdir()
-    for part in ("train", "dev"):
-        (folder / f"{part}.jsonl").write_text("{}\n" if part in parts else "")
+    (folder / "dataset.json").write_text(json.dumps({"written": written}))
     calls = []
     monkeypatch.setattr(workflow.steps, "main", lambda arguments: calls.append(arguments) or 1)
     assert workflow.main(["linker", str(folder), str(tmp_path / "linker")]) == 1
